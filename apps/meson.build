@@ -1,0 +1,2 @@
+subdir('demos')
+subdir('plot')

@@ -1,0 +1,2 @@
+sources = files('counters.cpp')
+headers = files('counters.hpp', 'explanation.hpp')

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "kernbench/base/units.hpp"
+
+namespace kernbench {
+
+/// `f8` is e4m3 without infinities: the largest value is 448, and all bits set is NaN.
+enum class DType : std::uint8_t { f32, f16, bf16, f8, i8, i32 };
+
+inline constexpr std::array all_dtypes{DType::f32, DType::f16, DType::bf16, DType::f8, DType::i8, DType::i32};
+
+constexpr Bytes size_of(DType dtype) {
+  if (dtype == DType::f32 || dtype == DType::i32) return 4;
+  return dtype == DType::f16 || dtype == DType::bf16 ? 2 : 1;
+}
+
+constexpr bool is_integer(DType dtype) { return dtype == DType::i8 || dtype == DType::i32; }
+
+std::string_view name_of(DType dtype);
+
+/// Takes the usual spellings in either case: `f16`, `fp16`, `float16`, `half`. Throws InputError.
+DType parse_dtype(std::string_view name);
+
+}  // namespace kernbench

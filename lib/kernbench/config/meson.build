@@ -1,0 +1,2 @@
+sources = files('topology.cpp')
+headers = files('topology.hpp')

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "kernbench/base/units.hpp"
+
+namespace kernbench {
+
+/// A PE's global index: `(sip * cubes + cube) * pes + pe`.
+using PeId = Index;
+
+struct PeLocation {
+  Index sip = 0;
+  Index cube = 0;
+  Index pe = 0;
+
+  bool operator==(const PeLocation&) const = default;
+};
+
+/// Numbered row by row from the north-west.
+struct Grid {
+  Index rows = 1;
+  Index cols = 1;
+
+  [[nodiscard]] Index size() const { return rows * cols; }
+  bool operator==(const Grid&) const = default;
+};
+
+struct LinkConfig {
+  double bandwidth_gb_s = 1;
+  double latency_ns = 0;
+};
+
+struct HostConfig {
+  double launch_ns = 0;
+};
+
+/// How SIPs are joined. `switched` is spelled `switch` in YAML.
+enum class SystemNetwork : std::uint8_t { ring, torus, switched };
+
+struct SystemConfig {
+  Index sips = 4;
+  SystemNetwork network = SystemNetwork::ring;
+  LinkConfig link{32, 500};
+};
+
+struct SipConfig {
+  Grid cubes{4, 4};
+  LinkConfig link{128, 8};
+};
+
+struct HbmConfig {
+  double capacity_gib = 48;
+  double bandwidth_gb_s = 1024;
+  double latency_ns = 100;
+  Bytes burst_bytes = 64;
+};
+
+/// How a cube's routers are joined.
+enum class CubeNetwork : std::uint8_t { mesh, one_way_torus };
+
+struct CubeConfig {
+  Grid pes{2, 4};
+  CubeNetwork network = CubeNetwork::mesh;
+  /// Parallel copies of the network, each with its own port at every PE. Even ones route along the row first (on a
+  /// torus: east, then south); odd ones along the column first (north, then west).
+  Index nocs = 1;
+  LinkConfig link{256, 2};
+  HbmConfig hbm{};
+};
+
+struct CpuConfig {
+  Index issue_cycles = 2;
+};
+
+struct DmaConfig {
+  Index setup_cycles = 8;
+  Index queue_depth = 8;
+  Index streams = 1;
+};
+
+struct TcmConfig {
+  Index scratch_kib = 1024;
+  double read_gb_s = 1024;
+  double write_gb_s = 1024;
+};
+
+struct GemmConfig {
+  Index rows = 32;
+  Index cols = 32;
+  Index depth = 4;
+  Index fold_cycles = 2;
+};
+
+struct TileSize {
+  Index m = 32;
+  Index k = 64;
+  Index n = 32;
+};
+
+struct SchedulerConfig {
+  TileSize tile{};
+  Index tiles_in_flight = 8;
+};
+
+struct MathConfig {
+  Index lanes = 256;
+  Index setup_cycles = 4;
+  Index transcendental_cycles = 4;
+};
+
+struct IpcqConfig {
+  Index slots = 4;
+  Index slot_kib = 64;
+  Index setup_cycles = 8;
+};
+
+struct PeConfig {
+  double clock_ghz = 1;
+  double port_gb_s = 256;
+  CpuConfig cpu{};
+  DmaConfig dma{};
+  TcmConfig tcm{};
+  GemmConfig gemm{};
+  SchedulerConfig scheduler{};
+  MathConfig math{};
+  IpcqConfig ipcq{};
+};
+
+/// The machine, with the keys of `topology.yaml`. A default-constructed one is the default machine.
+struct Topology {
+  HostConfig host{};
+  SystemConfig system{};
+  SipConfig sip{};
+  CubeConfig cube{};
+  PeConfig pe{};
+
+  [[nodiscard]] Index pes_per_cube() const { return cube.pes.size(); }
+  [[nodiscard]] Index cubes_per_sip() const { return sip.cubes.size(); }
+  [[nodiscard]] Index cube_count() const { return system.sips * cubes_per_sip(); }
+  [[nodiscard]] Index pe_count() const { return cube_count() * pes_per_cube(); }
+
+  [[nodiscard]] PeId pe_id(PeLocation at) const {
+    return (at.sip * cubes_per_sip() + at.cube) * pes_per_cube() + at.pe;
+  }
+  [[nodiscard]] PeLocation locate(PeId id) const {
+    const Index global_cube = id / pes_per_cube();
+    return {global_cube / cubes_per_sip(), global_cube % cubes_per_sip(), id % pes_per_cube()};
+  }
+
+  /// The squarest grid of SIPs for a torus, with no more rows than columns; otherwise one row.
+  [[nodiscard]] Grid sip_grid() const;
+
+  [[nodiscard]] Bytes slice_bytes() const { return static_cast<Bytes>(cube.hbm.capacity_gib * gib) / pes_per_cube(); }
+  [[nodiscard]] double slice_gb_s() const { return cube.hbm.bandwidth_gb_s / static_cast<double>(pes_per_cube()); }
+  [[nodiscard]] Bytes scratch_bytes() const { return pe.tcm.scratch_kib * kib; }
+
+  /// "sip0.cube3.pe5".
+  [[nodiscard]] std::string pe_name(PeId id) const;
+  /// Takes a PE's name, or that of one of its components. Throws InputError.
+  [[nodiscard]] PeId pe_named(const std::string& name) const;
+  /// Throws InputError unless the machine has that PE.
+  void require_pe(PeId id) const;
+};
+
+inline Topology default_topology() { return {}; }
+
+/// Throws InputError, naming the key, for a value out of range. A Context calls it.
+void validate(const Topology& topology);
+
+}  // namespace kernbench

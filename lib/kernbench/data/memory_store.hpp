@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "kernbench/data/host_array.hpp"
+#include "kernbench/ops/view.hpp"
+
+namespace kernbench {
+
+/// The contents of every HBM slice and TCM. It is sparse, and memory never written reads with every bit set (NaN).
+class MemoryStore {
+ public:
+  MemoryStore();
+  MemoryStore(MemoryStore&&) noexcept;
+  MemoryStore& operator=(MemoryStore&&) noexcept;
+  ~MemoryStore();
+
+  void write(Space space, PhysAddr address, const HostArray& values);
+  [[nodiscard]] HostArray read(Space space, PhysAddr address, const Shape& shape, DType dtype) const;
+
+  /// Makes `bytes` of HBM at `to` equal those at `from`. They share one copy on the host until either is written.
+  void share(PhysAddr from, PhysAddr to, Bytes bytes);
+
+  /// A copy that later writes to either side do not reach.
+  [[nodiscard]] MemoryStore snapshot() const;
+
+  /// Bit for bit.
+  bool operator==(const MemoryStore& other) const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace kernbench

@@ -1,0 +1,7 @@
+#pragma once
+
+// What a kernel and its harness usually need. It pulls in neither Asio nor Eigen.
+
+#include "kernbench/base/range.hpp"
+#include "kernbench/runtime/context.hpp"
+#include "kernbench/tl/tl_context.hpp"

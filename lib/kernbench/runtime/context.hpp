@@ -1,0 +1,136 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernbench/data/memory_store.hpp"
+#include "kernbench/runtime/context_options.hpp"
+#include "kernbench/runtime/placement.hpp"
+#include "kernbench/runtime/result.hpp"
+#include "kernbench/runtime/tensor.hpp"
+#include "kernbench/tl/tl_context.hpp"
+
+namespace kernbench {
+
+/// A DMA command from the harness. It takes the PE's CPU and DMA engine, moves no values and needs no scratch.
+struct Transfer {
+  enum class Direction : std::uint8_t { read, write };
+
+  PeId pe = 0;
+  Direction op = Direction::read;
+  PeId slice = 0;
+  Bytes bytes = 0;
+  /// Which of the cube's parallel networks carries it.
+  Index noc = 0;
+};
+
+/// One simulated machine, with its memory, its wiring and a clock that runs on across launches.
+/// Contexts share nothing, so each may run on its own thread. Host calls throw InputError for bad arguments.
+class Context {
+ public:
+  explicit Context(const Topology& topology, const ContextOptions& options = {});
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  [[nodiscard]] const Topology& topology() const;
+  [[nodiscard]] const ContextOptions& options() const;
+  [[nodiscard]] const CostModel& cost_model() const;
+  [[nodiscard]] Time now() const;
+
+  // Tensors are vectors or matrices, and stay in HBM while the Context lives. Copies to and from the host take no
+  // simulated time. Errors and byte counts use `name`.
+
+  /// Never written: it reads as NaN.
+  Tensor empty(const Shape& shape, DType dtype, const Placement& placement, std::string name = {});
+  Tensor zeros(const Shape& shape, DType dtype, const Placement& placement, std::string name = {});
+  /// Holds `HostArray::random(shape, dtype, seed)`.
+  Tensor random(const Shape& shape, DType dtype, std::uint64_t seed, const Placement& placement, std::string name = {});
+  /// `contents` is called once for each distinct region, and never in a timing-only Context.
+  Tensor generate(const Shape& shape, DType dtype, const std::function<HostArray(const Region&)>& contents,
+                  const Placement& placement, std::string name = {});
+
+  Tensor from_host(const HostArray& values, const Placement& placement, std::string name = {});
+  /// Rounds `values` to `dtype`. T is float, double, int8_t or int32_t.
+  template <class T>
+  Tensor from_host(const std::vector<T>& values, const Shape& shape, DType dtype, const Placement& placement,
+                   std::string name = {}) {
+    return from_host(HostArray::of(values, shape, dtype), placement, std::move(name));
+  }
+
+  /// Reads each region from its replica number `replica`, in the placement's order.
+  [[nodiscard]] HostArray to_host(const Tensor& tensor, Index replica = 0) const;
+  template <class T>
+  [[nodiscard]] std::vector<T> to_host(const Tensor& tensor, Index replica = 0) const {
+    return to_host(tensor, replica).template to<T>();
+  }
+
+  /// For raw addresses and snapshots, between launches. An error in a timing-only Context.
+  [[nodiscard]] const MemoryStore& memory() const;
+  void write(Space space, PhysAddr address, const HostArray& values);
+
+  // Wiring; ccl/wiring.hpp has the usual patterns.
+
+  /// Joins two ports with an IPCQ link each way, replacing whatever they were wired to.
+  void wire(PeId a, const Port& port_of_a, PeId b, const Port& port_of_b);
+  /// Lets each of `pes` reach any other as `Port{channel, peer}`. Links cost nothing until they are used.
+  /// Errors call the channel by `name`.
+  Channel open_channel(std::vector<PeId> pes, std::string name);
+
+  // Launches. They throw KernelError, which nests a kernel's own exception. A failure ends background coroutines too;
+  // tensors and wiring remain, and the Context can launch again.
+
+  /// Runs `kernel(tl, args...)` on every PE that holds a shard of a Tensor argument, until all that they issued has
+  /// completed. A Tensor arrives as a TensorRef, and other arguments as copies.
+  template <class Kernel, class... Args>
+  Result launch(std::string_view name, Kernel kernel, Args... args) {
+    std::vector<PeId> pes;
+    (collect_pes(args, pes), ...);
+    return launch_on(pes, name, std::move(kernel), std::move(args)...);
+  }
+
+  /// The same on exactly these PEs.
+  template <class Kernel, class... Args>
+  Result launch_on(const std::vector<PeId>& pes, std::string_view name, Kernel kernel, Args... args) {
+    (require_own(args), ...);
+    const auto localise = [](TLContext& tl, const auto& argument) {
+      if constexpr (std::is_same_v<decltype(argument), const Tensor&>) {
+        return argument.on(tl.pe());
+      } else {
+        return argument;
+      }
+    };
+    return launch_body(pes, name, detail::bind_kernel(std::move(kernel), localise, std::move(args)...));
+  }
+
+  /// A launch of the harness's own coroutine in place of kernels. It ends when `main` does.
+  Result run(std::string_view name, Task<> main);
+
+  /// Issued when awaited, by a coroutine on `simulation()`.
+  Task<> transfer(Transfer request, SourceLine line = {});
+
+  /// Coroutines spawned here run during launches, and do not keep one from ending. See also sim/asio.hpp.
+  Simulation& simulation();
+
+  /// `observer` watches every later launch, and must outlive them.
+  void observe(Observer& observer);
+
+ private:
+  template <class T>
+  static void collect_pes(const T& /*argument*/, std::vector<PeId>& /*pes*/) {}
+  static void collect_pes(const Tensor& tensor, std::vector<PeId>& pes);
+  template <class T>
+  void require_own(const T& /*argument*/) const {}
+  void require_own(const Tensor& tensor) const;
+
+  Result launch_body(std::vector<PeId> pes, std::string_view name, const KernelBody& body);
+
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace kernbench

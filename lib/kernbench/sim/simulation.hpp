@@ -1,0 +1,117 @@
+#pragma once
+
+#include <coroutine>
+#include <cstdint>
+#include <exception>
+#include <limits>
+#include <memory>
+
+#include "kernbench/base/units.hpp"
+#include "kernbench/sim/event_queue.hpp"
+#include "kernbench/sim/task.hpp"
+
+namespace kernbench {
+
+class Simulation;
+
+namespace detail {
+
+struct RootPromise;
+
+/// What `sim/asio.hpp` attaches to a Simulation, so that this header needs no Asio.
+class Attachment {
+ public:
+  Attachment() = default;
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  virtual ~Attachment() = default;
+
+  /// Called on the running thread before and after each run. Throws Error for misuse.
+  virtual void check() = 0;
+  /// Brackets `Simulation::clear()`: work posted by destructors in between is dropped.
+  virtual void set_clearing(bool clearing) = 0;
+};
+
+}  // namespace detail
+
+/// The simulated clock and its events. Equal times run in the order they were scheduled. Single-threaded.
+class Simulation {
+ public:
+  struct Until {
+    Time time = end_of_time;
+    Index events = std::numeric_limits<Index>::max();
+  };
+  enum class Stop : std::uint8_t { idle, requested, time_limit, event_limit };
+
+  struct [[nodiscard]] Delay : Event, std::suspend_always {
+    Delay(Simulation& simulation, Time when) : sim(&simulation) { time = when; }
+    void await_suspend(std::coroutine_handle<> waiter) {
+      coroutine = waiter;
+      sim->schedule(*this, time);
+    }
+
+    Simulation* sim;
+  };
+
+  Simulation();
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  ~Simulation();
+
+  [[nodiscard]] Time now() const { return queue_.now(); }
+  /// How many events have run.
+  [[nodiscard]] Index events() const { return events_; }
+
+  /// `co_await sim.delay(10ns)`. A zero delay lets everything else due now run first.
+  /// Throws Error for a negative delay, or one that ends past `end_of_time`.
+  Delay delay(Duration duration) {
+    if (duration < Duration::zero() || duration > end_of_time - now()) refuse_delay(duration);
+    return {*this, now() + duration};
+  }
+
+  /// Starts `task` at the current time, after what is already due. Its exception leaves `run()`.
+  void spawn(Task<> task);
+
+  /// Runs events until none is left, `stop()` is called or a limit is reached. It can be called again.
+  Stop run(Until until);
+  Stop run() { return run(Until{}); }
+
+  /// Makes `run()` return after the current event.
+  void stop() { last_event_ = 0; }
+  /// Makes `run()` throw `error` after the current event. The first failure wins.
+  void fail(std::exception_ptr error);
+
+  /// Destroys every spawned coroutine, suspended or not yet started. The clock keeps its time.
+  void clear();
+
+  /// Runs `event`, which is not scheduled already, at `time`, which is not in the past.
+  void schedule(Event& event, Time time) {
+    event.time = time;
+    event.cause = cause_;
+    queue_.push(event);
+  }
+  void schedule_now(Event& event) {
+    event.cause = cause_;
+    queue_.push_ready(event);
+  }
+
+  /// A token that each event inherits from the event that scheduled it. Models set it to trace causality.
+  [[nodiscard]] std::uint64_t cause() const { return cause_; }
+  void set_cause(std::uint64_t cause) { cause_ = cause; }
+
+  std::unique_ptr<detail::Attachment>& attachment() { return attachment_; }
+
+ private:
+  [[noreturn]] static void refuse_delay(Duration duration);
+
+  Index events_ = 0;
+  Index last_event_ = 0;
+  std::uint64_t cause_ = 0;
+  detail::EventQueue queue_;
+  detail::IntrusiveList<detail::RootPromise> roots_;
+  std::exception_ptr error_;
+  bool running_ = false;
+  std::unique_ptr<detail::Attachment> attachment_;
+};
+
+}  // namespace kernbench

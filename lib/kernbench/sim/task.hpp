@@ -1,0 +1,110 @@
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "kernbench/base/error.hpp"
+#include "kernbench/sim/frame_pool.hpp"
+
+namespace kernbench {
+
+template <class T = void>
+class Task;
+
+namespace detail {
+
+struct PooledPromise {
+  static void* operator new(std::size_t size) { return allocate_frame(size); }  // NOLINT(misc-new-delete-overloads)
+  static void operator delete(void* frame, std::size_t size) noexcept { free_frame(frame, size); }
+};
+
+struct TaskPromiseBase : PooledPromise {
+  struct ResumeParent : std::suspend_always {
+    template <class Promise>
+    std::coroutine_handle<> await_suspend(std::coroutine_handle<Promise> self) noexcept {
+      return self.promise().parent;
+    }
+  };
+
+  static std::suspend_always initial_suspend() noexcept { return {}; }
+  static ResumeParent final_suspend() noexcept { return {}; }
+  void unhandled_exception() noexcept { error = std::current_exception(); }
+
+  std::coroutine_handle<> parent = std::noop_coroutine();
+  std::exception_ptr error;
+};
+
+template <class T>
+struct TaskResult {
+  void return_value(T result) { value.emplace(std::move(result)); }
+  T take() { return std::move(*value); }
+
+  std::optional<T> value;
+};
+
+template <>
+struct TaskResult<void> {
+  void return_void() noexcept {}
+  void take() {}
+};
+
+}  // namespace detail
+
+/// A coroutine that starts when it is awaited, and is awaited once. Its exception reaches whoever awaits it.
+/// Destroying a suspended Task cancels whatever it waits for.
+template <class T>
+class [[nodiscard]] Task {
+ public:
+  struct promise_type : detail::TaskPromiseBase, detail::TaskResult<T> {  // NOLINT(readability-identifier-naming)
+    Task get_return_object() {
+      const auto self = std::coroutine_handle<promise_type>::from_promise(*this);
+#ifndef __clang__  // clang may keep a frame off the heap, and lacks the fault that this finds.
+      detail::check_frame_address(self.address());
+#endif
+      return Task{self};
+    }
+  };
+
+  Task(Task&& other) noexcept : self_(std::exchange(other.self_, {})), started_(other.started_) {}
+  Task& operator=(Task other) noexcept {
+    std::swap(self_, other.self_);
+    std::swap(started_, other.started_);
+    return *this;
+  }
+  ~Task() {
+    if (self_) self_.destroy();
+  }
+
+  auto operator co_await() {
+    if (!self_ || std::exchange(started_, true)) throw Error("a Task is awaited once, and not after it was moved from");
+    return Awaiter{{}, self_};
+  }
+
+ private:
+  struct Awaiter : std::suspend_always {
+    // Symmetric transfer would overflow the stack in a long loop below -O2, where it is not a tail call.
+    bool await_suspend(std::coroutine_handle<> parent) {
+      child.resume();
+      if (child.done()) return false;
+      child.promise().parent = parent;
+      return true;
+    }
+
+    T await_resume() {
+      if (child.promise().error) std::rethrow_exception(child.promise().error);
+      return child.promise().take();
+    }
+
+    std::coroutine_handle<promise_type> child;
+  };
+
+  explicit Task(std::coroutine_handle<promise_type> self) : self_(self) {}
+
+  std::coroutine_handle<promise_type> self_;
+  bool started_ = false;
+};
+
+}  // namespace kernbench

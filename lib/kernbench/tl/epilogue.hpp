@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernbench/base/registry.hpp"
+#include "kernbench/base/small_list.hpp"
+#include "kernbench/hardware/epilogue_scope.hpp"
+#include "kernbench/tl/operand.hpp"
+
+namespace kernbench {
+
+/// An element-wise operation fused into a composite command. Its first input is the running result.
+struct EpilogueOp {
+  MathOp op = MathOp::copy;
+  Scope scope = Scope::output_tile;
+  Operand operand{};
+
+  [[nodiscard]] EpilogueOp at(Scope other) const { return {op, other, operand}; }
+};
+
+using Epilogue = SmallList<EpilogueOp, max_epilogue_ops>;
+
+struct EpilogueInfo {
+  MathOp op;
+  /// The name of the operand that it requires, or empty.
+  std::string_view operand;
+  Scope scope;
+};
+
+/// Every epilogue, by name.
+const Registry<EpilogueInfo>& epilogue_registry();
+
+/// `op` in its default scope. Throws InputError if it is not an epilogue.
+EpilogueOp epilogue_op(MathOp op, const Operand& operand = {});
+
+/// Adds a row of N values to every row.
+inline EpilogueOp bias(const Operand& row) { return epilogue_op(MathOp::bias, row); }
+/// Multiplies each K tile's product. `scales` of shape (n) or (n, N) split K into groups of `ceil(K / n)`.
+inline EpilogueOp dequant(const Operand& scales) { return epilogue_op(MathOp::dequant, scales); }
+inline EpilogueOp relu() { return epilogue_op(MathOp::relu); }
+/// Multiplies by a number, or by a tile that broadcasts to the output.
+inline EpilogueOp scale(const Operand& factor) { return epilogue_op(MathOp::scale, factor); }
+inline EpilogueOp gelu() { return epilogue_op(MathOp::gelu); }
+inline EpilogueOp silu() { return epilogue_op(MathOp::silu); }
+/// Adds an M x N matrix.
+inline EpilogueOp residual(const Operand& matrix) { return epilogue_op(MathOp::residual, matrix); }
+
+/// Reads a list such as "bias,scale=0.5,relu", where `=` gives a number as the operand. Others stay unbound.
+/// Throws InputError for an unknown name or a malformed entry.
+Epilogue parse_epilogue(std::string_view text);
+
+/// Fills the unbound operands, each from its name in the registry. Throws InputError, naming one that is missing.
+Epilogue bind_epilogue(Epilogue epilogue, const std::map<std::string, Operand, std::less<>>& operands);
+
+}  // namespace kernbench

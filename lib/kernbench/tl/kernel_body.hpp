@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "kernbench/sim/task.hpp"
+
+namespace kernbench {
+
+class TLContext;
+
+/// A kernel with its arguments bound.
+using KernelBody = std::function<Task<>(TLContext&)>;
+
+namespace detail {
+
+// The frame owns the kernel and its arguments, so a capturing lambda lives as long as its coroutine. The call is
+// direct, so an argument converted for a `const&` parameter does too; through std::invoke it would dangle.
+template <class Kernel, class... Args>
+Task<> call_kernel(Kernel kernel, TLContext& tl, Args... args) {
+  co_await kernel(tl, args...);
+}
+
+/// `prepare(tl, argument)` gives what the kernel receives for each argument.
+template <class Kernel, class Prepare, class... Args>
+KernelBody bind_kernel(Kernel kernel, Prepare prepare, Args... args) {
+  return [kernel = std::move(kernel), prepare, bound = std::tuple<Args...>(std::move(args)...)](TLContext& tl) {
+    return std::apply([&](const Args&... each) { return call_kernel(kernel, tl, prepare(tl, each)...); }, bound);
+  };
+}
+
+}  // namespace detail
+}  // namespace kernbench

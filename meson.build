@@ -1,0 +1,29 @@
+project('kernbench', 'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.1',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],
+)
+
+# A subproject's default_options are ignored, and an unoptimised simulator is ten times slower.
+library_options = ['cpp_std=c++20']
+if meson.is_subproject()
+  library_options += ['optimization=2']
+endif
+
+# Fused multiply-adds would make simulated times depend on the host's instruction set.
+add_project_arguments('-ffp-contract=off', language: 'cpp')
+
+boost_dep = dependency('boost', version: '>=1.74', include_type: 'system')
+threads_dep = dependency('threads')
+fmt_dep = dependency('fmt', version: '>=9', include_type: 'system')
+yaml_dep = dependency('yaml-cpp', version: '>=0.7', include_type: 'system')
+eigen_dep = dependency('eigen3', version: '>=3.4', include_type: 'system')
+json_dep = dependency('nlohmann_json', version: '>=3.11', include_type: 'system')
+
+subdir('lib')
+subdir('kernels')
+
+if not meson.is_subproject()
+  subdir('apps')
+  subdir('tests')
+endif

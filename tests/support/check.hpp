@@ -1,0 +1,60 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <chrono>
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "kernbench/base/error.hpp"
+#include "kernbench/base/shape.hpp"
+
+using namespace std::chrono_literals;  // NOLINT(google-global-names-in-headers)
+
+template <class Period>
+struct doctest::StringMaker<std::chrono::duration<std::int64_t, Period>> {
+  static String convert(kernbench::Duration duration) { return kernbench::format_ns(duration).c_str(); }
+};
+
+template <>
+struct doctest::StringMaker<kernbench::Shape> {
+  static String convert(const kernbench::Shape& shape) { return to_string(shape).c_str(); }
+};
+
+template <>
+struct doctest::StringMaker<std::string> {
+  static String convert(const std::string& text) { return text.c_str(); }
+};
+
+template <>
+struct doctest::StringMaker<std::string_view> {
+  static String convert(std::string_view text) { return std::string(text).c_str(); }
+};
+
+namespace kernbench::test {
+
+/// The message of the `E` that `action` throws, or "(nothing was thrown)".
+template <class E = Error, class Action>
+std::string error_of(Action action) {
+  try {
+    action();
+  } catch (const E& error) {
+    return error.what();
+  }
+  return "(nothing was thrown)";
+}
+
+/// `CHECK(message == Has{"unknown key"})`.
+struct Has {
+  std::string part;
+
+  friend bool operator==(std::string_view text, const Has& wanted) {
+    return text.find(wanted.part) != std::string_view::npos;
+  }
+  friend doctest::String toString(const Has& wanted) {  // NOLINT(readability-identifier-naming)
+    return ("... " + wanted.part + " ...").c_str();
+  }
+};
+
+}  // namespace kernbench::test
