@@ -1,2 +1,4 @@
 sources = files('topology.cpp')
-headers = files('topology.hpp')
+headers = files(
+  'config_reader.hpp', 'document.hpp', 'document_file.hpp', 'scalar.hpp', 'topology.hpp', 'topology_file.hpp',
+)
