@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernbench/ops/step.hpp"
@@ -10,20 +11,41 @@ namespace kernbench {
 /// The chain of operations and waits that set a launch's latency.
 struct Explanation {
   struct Line {
-    /// "kernels/gemm/blocked.cpp:42".
+    /// "kernels/gemm/blocked.cpp:42"; empty for time that no kernel line spent.
     std::string where;
     /// What the line issued: "dma_read", "exp".
     std::string label;
     Duration time{};
+    /// The resource that took the largest part of `time`.
+    ResourceKind resource = ResourceKind::launch;
+  };
+
+  /// A stretch of the chain that one PE spent on one entry of `by_line`.
+  struct Segment {
+    /// Since the launch began.
+    Duration start{};
+    Duration end{};
+    /// -1 for time that no PE spent.
+    PeId pe = -1;
+    /// An index into `by_line`.
+    std::size_t line = 0;
   };
 
   /// Sums to the latency.
   ResourceTimes by_resource{};
-  /// Longest first.
+  /// The part of `by_resource` during which another resource limited the same flow just as much.
+  ResourceTimes tied{};
+  /// Longest first. Sums to the latency.
   std::vector<Line> by_line;
+  /// In order of time, with no gaps.
+  std::vector<Segment> chain;
+  /// The largest of `by_resource`; of equals, the first.
   ResourceKind bottleneck = ResourceKind::launch;
   /// One plain sentence that names the bottleneck.
   std::string sentence;
 };
+
+/// The sentence for an Explanation whose other fields are filled.
+std::string bottleneck_sentence(const Explanation& explanation);
 
 }  // namespace kernbench
