@@ -1,2 +1,2 @@
 sources = files()
-headers = files()
+headers = files('bench.hpp', 'param.hpp', 'point.hpp', 'run.hpp')
