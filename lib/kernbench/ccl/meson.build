@@ -1,2 +1,2 @@
 sources = files()
-headers = files()
+headers = files('ccl.hpp', 'group.hpp', 'layout.hpp', 'merge.hpp', 'settings.hpp', 'state.hpp', 'wiring.hpp')

@@ -1,0 +1,7 @@
+#pragma once
+
+// Wiring and collectives. To write an algorithm, also include ccl/algorithm.hpp.
+
+#include "kernbench/ccl/group.hpp"
+#include "kernbench/ccl/state.hpp"
+#include "kernbench/ccl/wiring.hpp"

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <vector>
+
+#include "kernbench/base/registry.hpp"
+#include "kernbench/ccl/layout.hpp"
+#include "kernbench/ccl/settings.hpp"
+#include "kernbench/hardware/port.hpp"
+
+namespace kernbench {
+class Context;
+}
+
+namespace kernbench::ccl {
+
+struct Algorithm;
+using AlgorithmRegistry = Registry<Algorithm>;
+
+namespace detail {
+struct GroupState;
+}
+
+/// PEs that take part in collectives together, over links of their own. A cheap handle, valid while its Context
+/// lives. Every rank makes the same calls on it in the same order, one at a time; collectives that overlap in time
+/// need a Group each. The accessors throw InputError for a PE or rank that is not in the group.
+class Group {
+ public:
+  Group() = default;
+  /// Rank i is `pes[i]`. Throws InputError for no PEs, an unknown or repeated one, or bad settings.
+  Group(Context& ctx, std::vector<PeId> pes, const Settings& settings = {});
+  /// Looks the algorithm up in `algorithms`, which need not outlive the call.
+  Group(Context& ctx, std::vector<PeId> pes, const Settings& settings, const AlgorithmRegistry& algorithms);
+
+  /// False if default-constructed.
+  explicit operator bool() const { return state_ != nullptr; }
+
+  [[nodiscard]] Index size() const;
+  [[nodiscard]] const std::vector<PeId>& pes() const;
+  [[nodiscard]] PeId pe(Index rank) const;
+  [[nodiscard]] bool contains(PeId pe) const;
+  /// `group.rank_of(tl.pe())` is a kernel's own.
+  [[nodiscard]] Index rank_of(PeId pe) const;
+
+  /// The rank `steps` further round the ring, which follows the mesh and not the ranks; negative steps go back.
+  [[nodiscard]] Index ring_rank(Index rank, Index steps) const;
+  [[nodiscard]] const TreeNode& tree_node(Index rank, TreeShape shape, Index root = 0) const;
+  /// The group's own link to `rank`, for those who write collectives.
+  [[nodiscard]] Port port(Index rank) const;
+
+  /// With the algorithm's short name, and the chunk size worked out.
+  [[nodiscard]] const Settings& settings() const;
+
+  [[nodiscard]] detail::GroupState& state() const;
+
+ private:
+  detail::GroupState* state_ = nullptr;
+};
+
+}  // namespace kernbench::ccl

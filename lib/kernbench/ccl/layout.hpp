@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernbench/config/topology.hpp"
+
+namespace kernbench::ccl {
+
+/// The first `pes` PEs of the first `cubes` cubes of the first `sips` SIPs, in rising order.
+/// Throws InputError if the machine has fewer.
+std::vector<PeId> first_pes(const Topology& topology, Index sips, Index cubes, Index pes);
+
+/// The first `count` PEs of a cube. Cubes are numbered through the whole machine, SIP after SIP.
+std::vector<PeId> cube_pes(const Topology& topology, Index cube, Index count);
+
+/// PE `lane` of each of `count` consecutive cubes, which may span SIPs.
+std::vector<PeId> lane_pes(const Topology& topology, Index first_cube, Index count, Index lane);
+
+/// An order in which to go round distinct `pes`, as positions in that list, starting with 0. Each step goes to a mesh
+/// neighbour wherever the shape allows, and each SIP is entered once.
+std::vector<Index> ring_order(const Topology& topology, const std::vector<PeId>& pes);
+
+enum class TreeShape : std::uint8_t {
+  /// West along each row, then north up the first column: inside each cube, then over cubes, then over SIPs.
+  /// Another root than the north-western one reverses the path between them.
+  chain,
+  /// Binomial, by rank: about log2(n) levels, wherever the ranks are.
+  tree,
+};
+
+/// One rank's place in a tree.
+struct TreeNode {
+  /// Negative at the root.
+  Index parent = -1;
+  /// Shallowest subtree first, which is the order in which their results arrive.
+  std::vector<Index> children;
+};
+
+/// One node for each of `pes`. Parents, children and `root` are positions in that list.
+std::vector<TreeNode> make_tree(const Topology& topology, const std::vector<PeId>& pes, TreeShape shape, Index root);
+
+}  // namespace kernbench::ccl
