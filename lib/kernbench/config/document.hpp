@@ -34,8 +34,7 @@ class Document {
   template <std::same_as<bool> Boolean>
   Document(Boolean value) : Document(Kind::boolean, value ? "true" : "false") {}
   template <std::integral Integer>
-    requires(!std::same_as<Integer, bool>)
-  Document(Integer value) : Document(Kind::number, std::to_string(value)) {}
+  requires(!std::same_as<Integer, bool>) Document(Integer value) : Document(Kind::number, std::to_string(value)) {}
   /// Spelled with the fewest digits that read back the same, and `.0` if whole. NaN and infinities become null.
   Document(double value);
   Document(std::string text) : Document(Kind::text, std::move(text)) {}

@@ -1,4 +1,16 @@
-sources = files('topology.cpp')
+sources = files(
+  'config_reader.cpp', 'document.cpp', 'document_builder.cpp', 'document_file.cpp', 'document_text.cpp',
+  'json_parser.cpp', 'scalar.cpp', 'topology.cpp', 'topology_file.cpp', 'topology_keys.cpp', 'yaml_parser.cpp',
+)
 headers = files(
   'config_reader.hpp', 'document.hpp', 'document_file.hpp', 'scalar.hpp', 'topology.hpp', 'topology_file.hpp',
 )
+
+# Built in, so that a preset's name works from any folder.
+presets = {'default': meson.project_source_root() / 'topology.yaml'}
+preset_table = []
+foreach name, file : presets
+  preset_table += '  presets.add("@0@", R"yaml(@1@)yaml");'.format(name, import('fs').read(file))
+endforeach
+sources += configure_file(input: 'presets.cpp.in', output: 'presets.cpp',
+                          configuration: {'presets': '\n'.join(preset_table)})

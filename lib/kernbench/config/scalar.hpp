@@ -36,7 +36,7 @@ std::optional<Index> to_integer(std::string_view text);
 std::pair<std::string, std::string> split_assignment(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
-/// Users' text for a message: in single quotes, cut short if long, with control characters escaped.
+/// Users' text for a message: in single quotes, cut short if long, with all but printable ASCII escaped.
 std::string excerpt(std::string_view text);
 
 }  // namespace kernbench

@@ -1,0 +1,132 @@
+#include "kernbench/config/topology_keys.hpp"
+
+#include <fmt/format.h>
+
+#include "kernbench/base/error.hpp"
+#include "kernbench/config/topology_file.hpp"
+
+namespace kernbench {
+namespace {
+
+// These four are the widths of a physical address's fields.
+constexpr Index most_sips = 512;
+constexpr Index most_cubes_in_a_sip = 256;
+constexpr Index most_pes_in_a_cube = 256;
+constexpr Bytes largest_slice = 128 * gib;
+
+constexpr Index most_pes = 262'144;
+
+// Far beyond any real part, and small enough that a count of cycles or bursts for the largest tile fits in 64 bits.
+constexpr Bounds any_gb_s{0.001, 1e9};
+constexpr Bounds any_ns{0, 1e9};
+constexpr Bounds any_cycles{0, 1e6};
+constexpr Bounds any_count{1, 65'536};
+constexpr Bounds any_kib{1, 16 * mib};
+constexpr Bounds any_tile{1, mib};
+
+void require_grid(std::string_view path, Grid grid, Index most, std::string_view what) {
+  if (grid.size() <= most) return;
+  throw InputError(fmt::format("{}: {} x {} is more than the limit of {} {}", path, grid.rows, grid.cols, most, what));
+}
+
+}  // namespace
+
+std::vector<detail::BoundKey> detail::keys_of(Topology& topology) {
+  auto& [host, system, sip, cube, pe] = topology;
+  // clang-format off
+  return {
+    {"host.launch_ns", &host.launch_ns, any_ns, "Added to every launch"},
+
+    {"system.sips", &system.sips, {1, most_sips}, "SIPs (packages) in the system"},
+    {"system.network", &system.network, {}, "How SIPs are joined"},
+    {"system.link.bandwidth_gb_s", &system.link.bandwidth_gb_s, any_gb_s, "From a cube to its twin in the next SIP"},
+    {"system.link.latency_ns", &system.link.latency_ns, any_ns, "One hop between SIPs, or one crossing of the switch"},
+
+    {"sip.cubes.rows", &sip.cubes.rows, {1, most_cubes_in_a_sip}, "Rows of cubes (chiplets) in a SIP"},
+    {"sip.cubes.cols", &sip.cubes.cols, {1, most_cubes_in_a_sip}, "Columns of cubes in a SIP"},
+    {"sip.link.bandwidth_gb_s", &sip.link.bandwidth_gb_s, any_gb_s, "Between facing routers of two cubes"},
+    {"sip.link.latency_ns", &sip.link.latency_ns, any_ns, "One hop across a cube border"},
+
+    {"cube.pes.rows", &cube.pes.rows, {1, most_pes_in_a_cube}, "Rows of PEs in a cube"},
+    {"cube.pes.cols", &cube.pes.cols, {1, most_pes_in_a_cube}, "Columns of PEs in a cube"},
+    {"cube.network", &cube.network, {}, "How a cube's routers are joined"},
+    {"cube.nocs", &cube.nocs, {1, 8}, "Parallel copies of that network, each with a port at every PE"},
+    {"cube.link.bandwidth_gb_s", &cube.link.bandwidth_gb_s, any_gb_s, "Between neighbouring routers"},
+    {"cube.link.latency_ns", &cube.link.latency_ns, any_ns, "One hop inside a cube"},
+    {"cube.hbm.capacity_gib", &cube.hbm.capacity_gib, {0.000001, 32'768}, "The cube's stack, split evenly over its PEs"},
+    {"cube.hbm.bandwidth_gb_s", &cube.hbm.bandwidth_gb_s, any_gb_s, "Split evenly too; reads and writes share it"},
+    {"cube.hbm.latency_ns", &cube.hbm.latency_ns, any_ns, "Paid once by each read or write"},
+    {"cube.hbm.burst_bytes", &cube.hbm.burst_bytes, any_count, "Each contiguous run is timed in whole bursts"},
+
+    {"pe.clock_ghz", &pe.clock_ghz, {0.001, 1000}, "Sets the length of every cycle below"},
+    {"pe.port_gb_s", &pe.port_gb_s, any_gb_s, "Between the PE and its router"},
+    {"pe.cpu.issue_cycles", &pe.cpu.issue_cycles, any_cycles, "To issue one command"},
+    {"pe.dma.setup_cycles", &pe.dma.setup_cycles, any_cycles, "For each transfer, one at a time"},
+    {"pe.dma.queue_depth", &pe.dma.queue_depth, any_count, "Transfers under way at once, in each direction"},
+    {"pe.dma.streams", &pe.dma.streams, any_count, "How many of those move data at once, oldest first"},
+    {"pe.tcm.scratch_kib", &pe.tcm.scratch_kib, any_kib, "Room for a kernel's tiles"},
+    {"pe.tcm.read_gb_s", &pe.tcm.read_gb_s, any_gb_s, "Feeds the GEMM array"},
+    {"pe.tcm.write_gb_s", &pe.tcm.write_gb_s, any_gb_s, "Stores the array's output, and copies received messages"},
+    {"pe.gemm.rows", &pe.gemm.rows, any_count, "Rows of the GEMM array"},
+    {"pe.gemm.cols", &pe.gemm.cols, any_count, "Columns of the GEMM array"},
+    {"pe.gemm.depth", &pe.gemm.depth, any_count, "16-bit multiply-adds in each cell, each cycle"},
+    {"pe.gemm.fold_cycles", &pe.gemm.fold_cycles, any_cycles, "Fill and drain, for each rows x cols block of output"},
+    {"pe.scheduler.tile.m", &pe.scheduler.tile.m, any_tile, "Output rows in a tile of a composite command"},
+    {"pe.scheduler.tile.k", &pe.scheduler.tile.k, any_tile, "Inner size of such a tile"},
+    {"pe.scheduler.tile.n", &pe.scheduler.tile.n, any_tile, "Output columns in such a tile"},
+    {"pe.scheduler.tiles_in_flight", &pe.scheduler.tiles_in_flight, any_count, "K tiles under way at once"},
+    {"pe.math.lanes", &pe.math.lanes, any_count, "Elements a cycle in the math engine"},
+    {"pe.math.setup_cycles", &pe.math.setup_cycles, any_cycles, "For each math command"},
+    {"pe.math.transcendental_cycles", &pe.math.transcendental_cycles, {1, 1e6}, "Cost of exp, div, sqrt and the like"},
+    {"pe.ipcq.slots", &pe.ipcq.slots, any_count, "Packets that a link's receiver can hold"},
+    {"pe.ipcq.slot_kib", &pe.ipcq.slot_kib, any_kib, "The largest packet"},
+    {"pe.ipcq.setup_cycles", &pe.ipcq.setup_cycles, any_cycles, "For each message sent"},
+  };
+  // clang-format on
+}
+
+std::vector<TopologyKey> topology_keys() {
+  Topology unused;
+  std::vector<TopologyKey> described;
+  for (const detail::BoundKey& key : detail::keys_of(unused)) {
+    const auto values = [&]<class Field>(const Field* field) {
+      if constexpr (std::is_enum_v<Field>) {
+        return fmt::format("{}", fmt::join(detail::spellings(*field), ", "));
+      } else {
+        return fmt::format("{} to {}", key.bounds.min, key.bounds.max);
+      }
+    };
+    described.push_back({std::string(key.path), std::visit(values, key.field), std::string(key.meaning)});
+  }
+  return described;
+}
+
+void validate(const Topology& topology) {
+  Topology copy = topology;
+  for (const detail::BoundKey& key : detail::keys_of(copy)) {
+    const auto check = [&]<class Field>(const Field* field) {
+      if constexpr (std::is_enum_v<Field>) {
+        Bounds{0, static_cast<double>(detail::spellings(*field).size() - 1)}.require(static_cast<double>(*field));
+      } else {
+        key.bounds.require(static_cast<double>(*field));
+      }
+    };
+    try {
+      std::visit(check, key.field);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", key.path, error.what()));
+    }
+  }
+  require_grid("sip.cubes", topology.sip.cubes, most_cubes_in_a_sip, "cubes in a SIP");
+  require_grid("cube.pes", topology.cube.pes, most_pes_in_a_cube, "PEs in a cube");
+  if (topology.pe_count() > most_pes) {
+    throw InputError(fmt::format("system.sips x sip.cubes x cube.pes: {} PEs are more than the limit of {}",
+                                 topology.pe_count(), most_pes));
+  }
+  if (topology.slice_bytes() > largest_slice) {
+    throw InputError(fmt::format("cube.hbm.capacity_gib: each PE's slice would be {}, more than the limit of {}",
+                                 format_bytes(topology.slice_bytes()), format_bytes(largest_slice)));
+  }
+}
+
+}  // namespace kernbench

@@ -1,0 +1,73 @@
+#include "kernbench/config/document.hpp"
+
+#include <cmath>
+
+#include "kernbench/config/document_file.hpp"
+#include "support/check.hpp"
+
+namespace kernbench::test {
+namespace {
+
+Document sample_result() {
+  Document row = Document::map({{"ok", true}, {"latency_ns", 186.0}, {"error", Document{}}});
+  row.set("done_ns", Document::list({1, 2.5})).push_back(1e-5);
+  return Document::map({{"schema", 1}, {"rows", Document::list({row})}, {"params", Document::map()}});
+}
+
+TEST_CASE("a document built in code is written as JSON, in the order it was built") {
+  CHECK(to_json(sample_result()) == R"({
+  "schema": 1,
+  "rows": [
+    {
+      "ok": true,
+      "latency_ns": 186.0,
+      "error": null,
+      "done_ns": [1, 2.5, 1.0e-05]
+    }
+  ],
+  "params": {}
+})");
+  CHECK(to_json(sample_result().at("rows"), JsonLayout::one_line) ==
+        R"([{"ok": true, "latency_ns": 186.0, "error": null, "done_ns": [1, 2.5, 1.0e-05]}])");
+}
+
+TEST_CASE("what is written reads back the same") {
+  Document document = sample_result();
+  for (const char* text :
+       {"", "12", "true", "No", "null", "~", "<<", "a: b", "#x", "*x", " x", "a\"\\\n\t", "\xc3\xa9"}) {
+    document.set(text, text);
+  }
+  document.set("exact", Document::list({0.1, 1.0 / 3, 1e300, INT64_MIN, INT64_MAX, UINT64_MAX}));
+  CHECK(parse_document(to_json(document), "a.json") == document);
+  CHECK(parse_document(to_yaml(document), "a.yaml") == document);
+  CHECK(parse_document(to_json(document), "a.yaml") == document);
+}
+
+TEST_CASE("the JSON is valid whatever the values") {
+  const auto json = [](const char* yaml) { return to_json(parse_document(yaml, "a.yaml"), JsonLayout::one_line); };
+  CHECK(json("[010, +1, .5, 5., 1_000, 1e3, TRUE, '7', .nan]") ==
+        R"([10, 1, 0.5, 5.0, 1000, 1000.0, true, "7", ".nan"])");
+  CHECK(to_json(Document::list({std::nan(""), HUGE_VAL})) == "[null, null]");
+  CHECK(json_string("a\xff") == "\"a\xef\xbf\xbd\"");
+}
+
+TEST_CASE("set replaces a member where it stands, and erase removes it") {
+  Document map = Document::map({{"a", 1}, {"b", 2}, {"c", 3}});
+  map.set("a", "x");
+  map.erase("b");
+  CHECK(to_yaml(map) == "a: x\nc: 3\n");
+  CHECK(map.find("b") == nullptr);
+  CHECK(error_of([&] { return map.at("b"); }) == "missing key 'b'");
+}
+
+TEST_CASE("documents are equal when their values are") {
+  CHECK(Document::scalar("1e3") == Document{1000});
+  CHECK(Document::scalar("True") == Document{true});
+  CHECK(Document{"1"} != Document{1});
+  CHECK(Document{INT64_MAX} != Document{INT64_MAX - 1});
+  CHECK(Document::map({{"a", 1}}) != Document::map({{"b", 1}}));
+  CHECK(Document::list({1}) != Document::list({1, 1}));
+}
+
+}  // namespace
+}  // namespace kernbench::test
