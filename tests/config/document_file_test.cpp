@@ -32,6 +32,7 @@ TEST_CASE("line endings, byte-order marks and comments change nothing") {
   for (const char letter : std::string("a: 1\r\nb: {c: x}\r\n")) utf16 += {letter, '\0'};
   CHECK(as_json(utf16) == clean);
   CHECK(as_json("") == "null");
+  CHECK(as_json("7") == "7");
   CHECK(as_json("# nothing\n") == "null");
 }
 

@@ -53,6 +53,8 @@ DocumentInput::int_type DocumentInput::underflow() {
   constexpr std::streamsize piece_bytes = 16 * kib;
   scan();
   if (lookahead_ > lookahead_limit_) builder_.fail(lookahead_message_);
+  // The last piece stays, since yaml-cpp puts back what it read of a very short file.
+  if (source_.sgetc() == traits_type::eof()) return traits_type::eof();
   piece_.resize(piece_bytes);
   piece_.resize(static_cast<std::size_t>(source_.sgetn(piece_.data(), piece_bytes)));
   scanned_ = 0;
@@ -65,7 +67,7 @@ DocumentInput::int_type DocumentInput::underflow() {
     const int next = at + 1 < piece_.size() ? piece_[at + 1] : source_.sgetc();
     if (next != '\n' && next != 0) piece_[at] = '\n';
   }
-  return piece_.empty() ? traits_type::eof() : traits_type::to_int_type(piece_[0]);
+  return traits_type::to_int_type(piece_[0]);
 }
 
 }  // namespace detail

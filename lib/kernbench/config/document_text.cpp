@@ -12,6 +12,8 @@ namespace {
 using Quoting = std::string (*)(std::string_view);
 
 constexpr std::size_t most_yaml_items_on_a_line = 4;
+/// As an indent: all on one line.
+constexpr std::size_t unbroken = std::string::npos;
 
 /// Bare only where no YAML reader, of version 1.1 or 1.2, would take it for anything but text.
 std::string yaml_string(std::string_view text) {
@@ -39,8 +41,8 @@ bool holds_only_scalars(const Document& node) {
                       [](const Document& item) { return item.is_list() || item.is_map(); });
 }
 
-/// Brackets and commas, as JSON and YAML's flow style share. Without an `indent`, all on one line.
-void write_flow(std::string& out, const Document& node, Quoting quote, std::optional<std::size_t> indent) {
+/// Brackets and commas, as JSON and YAML's flow style share.
+void write_flow(std::string& out, const Document& node, Quoting quote, std::size_t indent) {
   switch (node.kind()) {
     case Document::Kind::null: out += "null"; return;
     case Document::Kind::boolean: out += lower_case(node.text()); return;
@@ -49,16 +51,16 @@ void write_flow(std::string& out, const Document& node, Quoting quote, std::opti
     case Document::Kind::list:
     case Document::Kind::map: break;
   }
-  if (node.items().empty() || (node.is_list() && holds_only_scalars(node))) indent.reset();
-  const auto inner = indent ? std::optional{*indent + 2} : std::nullopt;
+  if (node.items().empty() || (node.is_list() && holds_only_scalars(node))) indent = unbroken;
+  const bool broken = indent != unbroken;
   out += node.is_map() ? '{' : '[';
   for (const Document& item : node.items()) {
-    if (&item != node.items().data()) out += inner ? "," : ", ";
-    if (inner) out.append("\n").append(*inner, ' ');
+    if (&item != node.items().data()) out += broken ? "," : ", ";
+    if (broken) out.append("\n").append(indent + 2, ' ');
     if (node.is_map()) out.append(quote(item.key())).append(": ");
-    write_flow(out, item, quote, inner);
+    write_flow(out, item, quote, broken ? indent + 2 : unbroken);
   }
-  if (indent) out.append("\n").append(*indent, ' ');
+  if (broken) out.append("\n").append(indent, ' ');
   out += node.is_map() ? '}' : ']';
 }
 
@@ -70,7 +72,7 @@ void write_block(std::string& out, const Document& node, std::size_t indent) {
   for (const Document& item : node.items()) {
     out.append(indent, ' ').append(node.is_map() ? yaml_string(item.key()) + ":" : "-");
     if (fits_a_yaml_line(item)) {
-      write_flow(out += ' ', item, yaml_string, std::nullopt);
+      write_flow(out += ' ', item, yaml_string, unbroken);
       out += '\n';
     } else {
       write_block(out += '\n', item, indent + 2);
@@ -82,14 +84,14 @@ void write_block(std::string& out, const Document& node, std::size_t indent) {
 
 std::string to_json(const Document& document, JsonLayout layout) {
   std::string out;
-  write_flow(out, document, json_string, layout == JsonLayout::indented ? std::optional<std::size_t>{0} : std::nullopt);
+  write_flow(out, document, json_string, layout == JsonLayout::indented ? 0 : unbroken);
   return out;
 }
 
 std::string to_yaml(const Document& document) {
   std::string out;
   if (document.items().empty()) {
-    write_flow(out, document, yaml_string, std::nullopt);
+    write_flow(out, document, yaml_string, unbroken);
     return out + '\n';
   }
   write_block(out, document, 0);
