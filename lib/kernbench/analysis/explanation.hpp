@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "kernbench/ops/step.hpp"
@@ -18,6 +17,7 @@ struct Explanation {
     Duration time{};
     /// The resource that took the largest part of `time`.
     ResourceKind resource = ResourceKind::launch;
+    ResourceTimes by_resource{};
   };
 
   /// A stretch of the chain that one PE spent on one entry of `by_line`.
@@ -41,6 +41,8 @@ struct Explanation {
   std::vector<Segment> chain;
   /// The largest of `by_resource`; of equals, the first.
   ResourceKind bottleneck = ResourceKind::launch;
+  /// The resources that the bottleneck tied with.
+  std::vector<ResourceKind> tied_with;
   /// One plain sentence that names the bottleneck.
   std::string sentence;
 };

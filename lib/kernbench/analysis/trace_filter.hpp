@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "kernbench/base/enum_array.hpp"
 #include "kernbench/ops/op.hpp"
 
 namespace kernbench {
@@ -17,9 +18,10 @@ struct TraceFilter {
   Time to = end_of_time;
 };
 
-/// For each PE, which of its engines `filter` keeps, indexed by `Engine`.
-/// Throws InputError for an entry that names nothing on this machine, or a window that ends before it starts.
-std::vector<std::array<bool, all_engines.size()>> select_components(const TraceFilter& filter,
-                                                                    const Topology& topology);
+using EngineFlags = EnumArray<Engine, bool, all_engines.size()>;
+
+/// For each PE, which of its engines `filter` keeps.
+/// Throws InputError for an entry that names nothing on this machine, or for an empty window.
+std::vector<EngineFlags> select_components(const TraceFilter& filter, const Topology& topology);
 
 }  // namespace kernbench

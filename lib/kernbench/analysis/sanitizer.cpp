@@ -1,0 +1,143 @@
+#include "kernbench/analysis/sanitizer.hpp"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+#include <vector>
+
+#include "kernbench/analysis/access_history.hpp"
+#include "kernbench/analysis/byte_set.hpp"
+#include "kernbench/analysis/happens_before.hpp"
+#include "kernbench/ops/fault.hpp"
+
+namespace kernbench {
+namespace {
+
+/// "element [2, 5] of a [4, 8] view", for the element that holds the byte at `offset`.
+std::string describe_element(const View& whole, Bytes offset, std::string_view noun) {
+  const View view = whole.distinct();
+  const Index position = (offset - view.address.offset()) / size_of(view.dtype);
+  const bool by_columns = view.rows == 1 || (view.cols > 1 && view.col_stride > view.row_stride);
+  const Index outer_stride = std::max<Index>(by_columns ? view.col_stride : view.row_stride, 1);
+  const Index inner_stride = std::max<Index>(by_columns ? view.row_stride : view.col_stride, 1);
+  const Index outer = position / outer_stride;
+  const Index inner = position % outer_stride / inner_stride;
+  View element = view;
+  element.rows = by_columns ? inner : outer;
+  element.cols = by_columns ? outer : inner;
+  return fmt::format("element {} of a {} {}", to_string(element.shape()), to_string(view.shape()), noun);
+}
+
+}  // namespace
+
+struct Sanitizer::Impl {
+  [[nodiscard]] PeId holder_of(const View& view) const { return topology.pe_id(view.address.location()); }
+
+  detail::ByteSet& written_bytes(const View& view) {
+    return (view.space == Space::hbm ? written_hbm : written_scratch)[holder_of(view)];
+  }
+
+  [[nodiscard]] std::string describe_hbm(const View& view, Bytes offset) const {
+    const std::string noun =
+        view.owner == 0 ? "view at a raw address" : fmt::format("view of tensor '{}'", tensor_name(view.owner));
+    return fmt::format("{} (byte {} of {}'s slice)", describe_element(view, offset, noun), offset,
+                       topology.pe_name(holder_of(view)));
+  }
+
+  void require_written(const Op& op, const View& view) {
+    const std::optional<Bytes> missing = written_bytes(view).first_missing(view);
+    if (!missing) return;
+    if (view.space == Space::tcm) {
+      throw Fault(op,
+                  fmt::format("{} reads scratch that was never written: {}; write all of a tile from tl.empty before "
+                              "reading it, or make it with tl.zeros",
+                              label_of(op), describe_element(view, *missing, "tile")));
+    }
+    throw Fault(op,
+                fmt::format("{} reads HBM that was never written: {}; give it a value on the host, or await the store "
+                            "that writes it",
+                            label_of(op), describe_hbm(view, *missing)));
+  }
+
+  void require_ordered(const Op& op, const View& view, bool writes) {
+    const detail::HappensBefore::Past* past = order.past_of(op.command);
+    if (past == nullptr) return;
+    const auto ordered = [&](CommandId other) { return other == op.command || order.completed_in(*past, other); };
+    const detail::HbmAccess access{op.command, op.line, op.end, static_cast<std::int32_t>(op.pe), writes};
+    const auto race = histories[holder_of(view)].add(view, access, std::cref(ordered));
+    if (!race) return;
+    const detail::HbmAccess& other = race->earlier;
+    throw Fault(
+        op, fmt::format("race on HBM: this {} of {} is not ordered after the {} at {} on {}, which ended at {}; {}",
+                        writes ? "write" : "read", describe_hbm(view, race->offset), other.writes ? "write" : "read",
+                        to_string(other.line), topology.pe_name(other.pe), format_ns(other.end),
+                        other.pe == op.pe ? "await one before issuing the other"
+                                          : "await one, then send a message that the other PE awaits first"));
+  }
+
+  void read(const Op& op, const View& view) {
+    if (view.space != Space::hbm && view.space != Space::tcm) return;
+    if (view.space == Space::hbm) require_ordered(op, view, false);
+    require_written(op, view);
+  }
+
+  void gather(const Op& op) {
+    const View& table = op.in[0];
+    read(op, op.in[1]);
+    if (values == nullptr) return;
+    for (const double index : values->values_of(op.in[1])) {
+      // An index outside the table is the DataExecutor's to report.
+      if (index < 0 || index >= static_cast<double>(table.rows)) continue;
+      read(op, table.block({static_cast<Index>(index), 1}, {0, table.cols}));
+    }
+  }
+
+  void check(const Op& op) {
+    // A harness's raw transfer moves no values, and the stage after a fetch reads the same operands.
+    if (op.actor == 0 || op.type == OpType::fetch) return;
+    if (op.type == OpType::dma_read && op.in[1].present()) {
+      gather(op);
+    } else {
+      for (const View& operand : op.in) read(op, operand);
+    }
+    if (op.out.space == Space::hbm) require_ordered(op, op.out, true);
+    if (op.out.present()) written_bytes(op.out).insert(op.out);
+  }
+
+  Topology topology;
+  ValueSource* values;
+  std::function<std::string(std::uint32_t)> tensor_name;
+
+  std::unordered_map<PeId, detail::ByteSet> written_hbm{};
+  std::unordered_map<PeId, detail::ByteSet> written_scratch{};
+  // A launch is ordered after all before it, so these start afresh.
+  detail::HappensBefore order{};
+  std::unordered_map<PeId, detail::AccessHistory> histories{};
+};
+
+Sanitizer::Sanitizer(const Topology& topology, ValueSource* values,
+                     std::function<std::string(std::uint32_t owner)> tensor_name)
+    : impl_(std::make_unique<Impl>(Impl{topology, values, std::move(tensor_name)})) {}
+
+Sanitizer::~Sanitizer() = default;
+
+void Sanitizer::on_launch_begin(std::string_view /*kernel*/, Time /*now*/) {
+  impl_->order = {};
+  impl_->histories.clear();
+}
+
+void Sanitizer::on_op(const Op& op) {
+  impl_->check(op);
+  impl_->order.complete(op);
+}
+
+void Sanitizer::on_actor_begin(ActorId actor, PeId pe, CommandId spawned_by) {
+  impl_->order.begin_actor(actor, pe, spawned_by);
+}
+void Sanitizer::on_actor_end(ActorId actor) { impl_->order.end_actor(actor); }
+void Sanitizer::on_issue(ActorId actor, CommandId command) { impl_->order.issue(actor, command); }
+void Sanitizer::on_await(ActorId actor, CommandId command) { impl_->order.await(actor, command); }
+void Sanitizer::on_allocate(const View& tile) { impl_->written_bytes(tile).erase(tile); }
+void Sanitizer::on_host_write(const View& view) { impl_->written_bytes(view).insert(view); }
+
+}  // namespace kernbench
