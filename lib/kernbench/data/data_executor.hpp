@@ -3,15 +3,19 @@
 #include <memory>
 #include <span>
 
+#include "kernbench/data/instruction_set.hpp"
 #include "kernbench/data/memory_store.hpp"
 #include "kernbench/ops/observer.hpp"
 
 namespace kernbench {
 
 /// Gives Ops their effect on a MemoryStore, with the same bits for any number of threads.
+/// Ops are queued, and take effect some time before `finish` returns.
 class DataExecutor : public Observer, public ValueSource {
  public:
-  explicit DataExecutor(MemoryStore& memory, Index threads = 1);
+  /// `threads` counts the calling thread, which computes whenever it would otherwise wait.
+  explicit DataExecutor(MemoryStore& memory, Index threads = 1,
+                        InstructionSet instructions = default_instruction_set());
   ~DataExecutor() override;
 
   void on_op(const Op& op) override;
@@ -28,6 +32,6 @@ class DataExecutor : public Observer, public ValueSource {
 };
 
 /// Applies a run's op log to `memory`, usually a snapshot from before the run.
-void replay(std::span<const Op> log, MemoryStore& memory);
+void replay(std::span<const Op> log, MemoryStore& memory, InstructionSet instructions = default_instruction_set());
 
 }  // namespace kernbench

@@ -6,6 +6,9 @@
 #include "kernbench/ops/view.hpp"
 
 namespace kernbench {
+namespace detail {
+struct PeMemory;
+}
 
 /// The contents of every HBM slice and TCM. It is sparse, and memory never written reads with every bit set (NaN).
 class MemoryStore {
@@ -15,6 +18,7 @@ class MemoryStore {
   MemoryStore& operator=(MemoryStore&&) noexcept;
   ~MemoryStore();
 
+  /// `space` is HBM or TCM. Both throw InputError for bytes past the largest offset that an address can hold.
   void write(Space space, PhysAddr address, const HostArray& values);
   [[nodiscard]] HostArray read(Space space, PhysAddr address, const Shape& shape, DType dtype) const;
 
@@ -28,6 +32,11 @@ class MemoryStore {
   bool operator==(const MemoryStore& other) const;
 
  private:
+  friend class DataExecutor;
+
+  /// Of the PE that `address` belongs to. It stays where it is while others are added.
+  detail::PeMemory& pe_memory(PhysAddr address);
+
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };

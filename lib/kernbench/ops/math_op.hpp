@@ -9,14 +9,14 @@
 //
 // X(name, operands, Typing, plain steps, transcendental steps, formula)
 // The formula is an Eigen array expression in `a`, `b` and `c`, of scalar type `T`. Only data/ expands it, and
-// supplies the helpers that it calls.
+// data/vector/functions.hpp has the helpers that it may call.
 // clang-format off
 #define KERNBENCH_LANGUAGE_OPS(X)                                                              \
   X(add,         2, same,    1, 0, a + b)                                                      \
   X(sub,         2, same,    1, 0, a - b)                                                      \
   X(mul,         2, same,    1, 0, a * b)                                                      \
   X(div,         2, real,    0, 1, a / b)                                                      \
-  X(fma,         3, same,    1, 0, a * b + c)                                                  \
+  X(fma,         3, same,    1, 0, fused(a, b, c))                                             \
   X(maximum,     2, same,    1, 0, larger(a, b))                                               \
   X(minimum,     2, same,    1, 0, smaller(a, b))                                              \
   X(clamp,       3, same,    1, 0, smaller(larger(a, b), c))                                   \
@@ -24,16 +24,16 @@
   X(floor,       1, real,    1, 0, a.floor())                                                  \
   X(exp,         1, real,    0, 1, exp_of(a))                                                  \
   X(exp2,        1, real,    0, 1, exp2_of(a))                                                 \
-  X(log,         1, real,    0, 1, a.log())                                                    \
+  X(log,         1, real,    0, 1, each(logf, a))                                              \
   X(sqrt,        1, real,    0, 1, a.sqrt())                                                   \
   X(rsqrt,       1, real,    0, 1, a.sqrt().inverse())                                         \
   X(sigmoid,     1, real,    0, 1, (T(1) + exp_of(-a)).inverse())                              \
-  X(tanh,        1, real,    0, 1, a.tanh())                                                   \
-  X(erf,         1, real,    0, 1, a.erf())                                                    \
-  X(sin,         1, real,    0, 1, a.sin())                                                    \
-  X(cos,         1, real,    0, 1, a.cos())                                                    \
+  X(tanh,        1, real,    0, 1, tanh_of(a))                                                 \
+  X(erf,         1, real,    0, 1, each(erff, a))                                              \
+  X(sin,         1, real,    0, 1, each(sinf, a))                                              \
+  X(cos,         1, real,    0, 1, each(cosf, a))                                              \
   X(relu,        1, same,    1, 0, (a < T(0)).select(T(0), a))                                 \
-  X(gelu,        1, real,    4, 1, T(0.5) * a * (T(1) + (a * T(0.7071067811865476)).erf()))    \
+  X(gelu,        1, real,    4, 1, T(0.5) * a * each(erfcf, a * T(-0.7071067811865476)))       \
   X(silu,        1, real,    1, 1, a / (T(1) + exp_of(-a)))                                    \
   X(eq,          2, compare, 1, 0, a == b)                                                     \
   X(ne,          2, compare, 1, 0, a != b)                                                     \
@@ -43,7 +43,7 @@
   X(ge,          2, compare, 1, 0, a >= b)                                                     \
   X(logical_and, 2, compare, 1, 0, a != T(0) && b != T(0))                                     \
   X(logical_or,  2, compare, 1, 0, a != T(0) || b != T(0))                                     \
-  X(where,       3, select,  1, 0, (a != T(0)).select(b, c))
+  X(where,       3, select,  1, 0, choose(a, b, c))
 
 // Element-wise operations that kernels reach under other names: `copy` is cast, full and copy_to; the rest are
 // epilogues.

@@ -1,0 +1,97 @@
+#include "kernbench/data/data_executor.hpp"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "kernbench/data/batch_runner.hpp"
+#include "kernbench/ops/fault.hpp"
+
+namespace kernbench {
+
+struct DataExecutor::Impl {
+  struct Message {
+    std::shared_ptr<detail::Buffer> payload;
+    Bytes bytes;
+  };
+
+  Impl(MemoryStore& store, Index threads, const detail::Numerics& numerics)
+      : memory(store), runner(threads, numerics) {}
+
+  std::shared_ptr<detail::Buffer> payload_of(const Op& op) {
+    if (op.type == OpType::ipcq_copy) {
+      return (undelivered[op.message] = {std::make_shared<detail::Buffer>(), op.bytes()}).payload;
+    }
+    auto sent = undelivered.extract(op.message);
+    if (!sent || sent.mapped().bytes != op.bytes()) {
+      throw Fault(op, fmt::format("no earlier operation sent the {} that this one receives", format_bytes(op.bytes())));
+    }
+    return std::move(sent.mapped().payload);
+  }
+
+  /// Returns the first failure.
+  std::exception_ptr drain() {
+    if (!batch.entries.empty()) runner.start(batch);
+    runner.finish();
+    return runner.take_failure();
+  }
+
+  MemoryStore& memory;
+  std::unordered_map<CommandId, Message> undelivered;
+  /// Filled while the runner works on the one before.
+  detail::Batch batch;
+  detail::BatchRunner runner;
+};
+
+DataExecutor::DataExecutor(MemoryStore& memory, Index threads, InstructionSet instructions) {
+  constexpr Index max_threads = 4096;
+  if (threads < 1 || threads > max_threads) {
+    throw InputError(fmt::format("threads must be from 1 to {}, got {}", max_threads, threads));
+  }
+  impl_ = std::make_unique<Impl>(memory, threads, detail::numerics_for(instructions));
+}
+
+DataExecutor::~DataExecutor() = default;
+
+void DataExecutor::on_op(const Op& op) {
+  if (!detail::has_effect(op)) return;
+  MemoryStore& memory = impl_->memory;
+  detail::BoundOp bound{op, &memory.pe_memory((op.out.space == Space::tcm ? op.out : op.in[0]).address).tcm, {}, {}};
+  if (op.type == OpType::dma_read) bound.hbm = &memory.pe_memory(op.in[0].address).hbm;
+  if (op.type == OpType::dma_write) bound.hbm = &memory.pe_memory(op.out.address).hbm;
+  if (op.type == OpType::ipcq_copy || op.type == OpType::ipcq_recv) bound.payload = impl_->payload_of(op);
+  impl_->batch.add(std::move(bound));
+  if (impl_->batch.full()) impl_->runner.start(impl_->batch);
+}
+
+std::vector<double> DataExecutor::values_of(const View& view) {
+  finish();
+  if (view.space == Space::constant) return std::vector(static_cast<std::size_t>(view.size()), view.value());
+  HostArray values({view.rows, view.cols}, view.dtype);
+  const auto dense = detail::Matrix::dense(values.bytes().data(), view.rows, view.cols, view.dtype);
+  detail::PeMemory& memory = impl_->memory.pe_memory(view.address);
+  if (view.space == Space::hbm) {
+    memory.hbm.read(view, dense);
+  } else {
+    memory.tcm.reach(view);
+    copy_elements(memory.tcm.matrix(view), dense);
+  }
+  return values.to<double>();
+}
+
+void DataExecutor::finish() {
+  if (const std::exception_ptr failure = impl_->drain()) std::rethrow_exception(failure);
+}
+
+void DataExecutor::abandon() noexcept {
+  impl_->drain();
+  impl_->undelivered.clear();
+}
+
+void replay(std::span<const Op> log, MemoryStore& memory, InstructionSet instructions) {
+  DataExecutor executor(memory, 1, instructions);
+  for (const Op& op : log) executor.on_op(op);
+  executor.finish();
+}
+
+}  // namespace kernbench

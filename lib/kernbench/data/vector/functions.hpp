@@ -1,0 +1,84 @@
+// Internal: not installed.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "kernbench/data/vector/packet.hpp"
+
+// What the formulas of ops/math_op.hpp may call, beside Eigen's own array methods.
+namespace kernbench::detail::KERNBENCH_SET {
+
+/// A formula sees one vector's worth of each operand, so a result does not depend on an element's place in its tile.
+template <class T>
+using Lanes = Eigen::Array<T, lanes, 1>;
+using Reals = Lanes<float>;
+using Integers = Lanes<std::int64_t>;
+
+inline Packet packet_of(const Reals& values) { return load(values.data()); }
+inline Reals reals_of(const Packet& packet) {
+  Reals values;
+  store(values.data(), packet);
+  return values;
+}
+
+/// A function of the C library, element by element.
+inline Reals each(float (*function)(float), Reals x) {
+  for (Index lane = 0; lane < lanes; ++lane) x.data()[lane] = function(x.data()[lane]);
+  return x;
+}
+
+/// Beside a NaN, the other operand.
+inline Packet larger(const Packet& a, const Packet& b) {
+  return simd::pselect(simd::pcmp_eq(a, a), simd::pselect(simd::pcmp_lt(a, b), b, a), b);
+}
+inline Packet smaller(const Packet& a, const Packet& b) {
+  return simd::pselect(simd::pcmp_eq(a, a), simd::pselect(simd::pcmp_lt(b, a), b, a), b);
+}
+inline Reals larger(const Reals& a, const Reals& b) { return reals_of(larger(packet_of(a), packet_of(b))); }
+inline Reals smaller(const Reals& a, const Reals& b) { return reals_of(smaller(packet_of(a), packet_of(b))); }
+inline Integers larger(const Integers& a, const Integers& b) { return a.max(b); }
+inline Integers smaller(const Integers& a, const Integers& b) { return a.min(b); }
+
+/// `b` where `a` is not zero, and `c` elsewhere.
+inline Reals choose(const Reals& a, const Reals& b, const Reals& c) {
+  return reals_of(simd::pselect(simd::pcmp_eq(packet_of(a), splat(0)), packet_of(c), packet_of(b)));
+}
+inline Integers choose(const Integers& a, const Integers& b, const Integers& c) { return (a != 0).select(b, c); }
+
+/// `a * b + c`, rounded once.
+inline Reals fused(const Reals& a, const Reals& b, Reals c) {
+  for (Index lane = 0; lane < lanes; ++lane) c.data()[lane] = fmaf(a.data()[lane], b.data()[lane], c.data()[lane]);
+  return c;
+}
+inline Integers fused(const Integers& a, const Integers& b, const Integers& c) { return a * b + c; }
+
+/// Results below the least normal f32 are exactly 0. Eigen's own exp(-inf) is a subnormal, which is wrong for a masked
+/// score and takes some processors a hundred cycles to make.
+inline Reals exp_of(const Reals& x) {
+  const Packet in = packet_of(x);
+  const Packet vanishes = simd::pcmp_lt(in, splat(-87.33654F));
+  const Packet result = simd::pandnot(simd::pexp(simd::pandnot(in, vanishes)), vanishes);
+  return reals_of(simd::pselect(simd::pcmp_eq(in, in), result, in));
+}
+
+/// Exact at whole numbers, and 0 below the least normal f32.
+inline Reals exp2_of(const Reals& x) {
+  const Packet in = packet_of(x);
+  const Packet bounded = smaller(larger(in, splat(-126)), splat(128));
+  const Packet whole = packet_of(reals_of(bounded).rint());
+  const Packet fraction = simd::pmul(simd::psub(bounded, whole), splat(0.69314718F));
+  const Packet result = simd::pandnot(simd::pldexp(simd::pexp(fraction), whole), simd::pcmp_lt(in, splat(-126)));
+  return reals_of(simd::pselect(simd::pcmp_eq(in, in), result, in));
+}
+
+/// By its series near 0, where the formula in exp would cancel.
+inline Reals tanh_of(const Reals& x) {
+  const Reals square = x * x;
+  const Reals series =
+      x + x * square * (-1.0F / 3 + square * (2.0F / 15 + square * (-17.0F / 315 + square * (62.0F / 2835))));
+  const Reals far = 1.0F - 2.0F / (exp_of(x + x) + 1.0F);
+  return reals_of(simd::pselect(simd::pcmp_lt(packet_of(square), splat(0.09F)), packet_of(series), packet_of(far)));
+}
+
+}  // namespace kernbench::detail::KERNBENCH_SET
