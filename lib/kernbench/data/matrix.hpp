@@ -47,6 +47,19 @@ struct Matrix {
   [[nodiscard, gnu::always_inline]] Matrix flattened() const { return {data, 1, size(), 0, is_dense() ? 1 : 0, dtype}; }
 };
 
+/// The same for f64, which only references use.
+struct Doubles {
+  const double* data = nullptr;
+  Index rows = 0;
+  Index cols = 0;
+  Index row_stride = 0;
+  Index col_stride = 0;
+
+  [[nodiscard, gnu::always_inline]] Doubles block(Index row, Index row_count, Index col, Index col_count) const {
+    return {data + row * row_stride + col * col_stride, row_count, col_count, row_stride, col_stride};
+  }
+};
+
 /// Copies between matrices of one shape and type, which need no alignment and must not overlap.
 void copy_elements(const Matrix& from, const Matrix& to);
 

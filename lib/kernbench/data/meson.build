@@ -1,10 +1,10 @@
 sources = files(
   'along_rows.cpp', 'batch.cpp', 'batch_runner.cpp', 'calculator.cpp', 'data_executor.cpp', 'elementwise.cpp',
   'host_array.cpp', 'instruction_set.cpp', 'interpreter.cpp', 'matrix.cpp', 'memory_store.cpp', 'npy.cpp',
-  'npy_header.cpp', 'pe_memory.cpp', 'product.cpp', 'random_values.cpp', 'verify.cpp',
+  'npy_header.cpp', 'pe_memory.cpp', 'product.cpp', 'random_values.cpp', 'reference_math.cpp', 'verify.cpp',
 )
 headers = files(
-  'data_executor.hpp', 'host_array.hpp', 'instruction_set.hpp', 'memory_store.hpp', 'npy.hpp', 'verify.hpp',
+  'data_executor.hpp', 'host_array.hpp', 'instruction_set.hpp', 'memory_store.hpp', 'npy.hpp', 'reference_math.hpp', 'verify.hpp',
 )
 
 # The vector code, once for each instruction set and always optimised. vector/packet.hpp explains the renaming.

@@ -40,7 +40,7 @@ void set_element_type(NpyHeader& header, std::string_view descr) {
   if (code.starts_with('c')) what = "complex numbers";
   if (code.starts_with('U') || code.starts_with('S')) what = "text";
   if (code.starts_with('V')) what = "raw bytes, which is how NumPy saves bfloat16 and float8";
-  throw InputError(fmt::format("it holds {} (descr '{}'){}", what, excerpt(descr), numbers_only));
+  throw InputError(fmt::format("it holds {} (descr {}){}", what, excerpt(descr), numbers_only));
 }
 
 /// Reads the header's Python dictionary.
@@ -80,7 +80,7 @@ class NpyDictionary {
       read_list(")", [&] { sizes.push_back(size()); });
       header.shape = Shape::of(sizes);
     } else {
-      throw InputError(fmt::format("its header has the unknown key '{}'", excerpt(key)));
+      throw InputError(fmt::format("its header has the unknown key {}", excerpt(key)));
     }
   }
 
@@ -128,7 +128,7 @@ class NpyDictionary {
 
   [[noreturn]] void fail(std::string_view expected) const {
     const std::string_view found = rest_.substr(0, rest_.find_last_not_of(" \n") + 1);
-    throw InputError(fmt::format("its header is malformed: expected {} at '{}'", expected, excerpt(found)));
+    throw InputError(fmt::format("its header is malformed: expected {} at {}", expected, excerpt(found)));
   }
 
   std::string_view rest_;

@@ -20,7 +20,7 @@ using Formula = void (*)(const T* a, const T* b, const T* c, T* out, Index count
 /// One value for each of `rows` rows, which are `cols` long and `pitch` apart.
 using RowReduction = void (*)(const float* in, Index rows, Index cols, Index pitch, float* out);
 
-/// The floats of working memory that `Numerics::multiply` needs.
+/// The elements of working memory that `Numerics::multiply` needs.
 inline constexpr Index product_workspace = Index{96} * 1024;
 
 /// The vector code of one instruction set. vector/numerics.cpp is compiled once for each.
@@ -40,6 +40,11 @@ struct Numerics {
   /// `out = a x b` modulo 2^32, on dense matrices of m x k and k x n.
   void (*multiply_integers)(const std::uint32_t* a, const std::uint32_t* b, std::uint32_t* out, Index m, Index n,
                             Index k);
+  /// `multiply` in f64.
+  void (*multiply_doubles)(const Doubles& a, const Doubles& b, double* out, Index pitch, bool accumulate,
+                           double* workspace);
+  /// In place, on a multiple of `max_lanes`.
+  void (*exp_doubles)(double* values, Index count);
 };
 
 namespace baseline {

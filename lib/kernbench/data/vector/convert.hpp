@@ -49,6 +49,16 @@ inline void widen(const Matrix& from, float* to, Index pitch) {
   });
 }
 
+inline void widen(const Doubles& from, double* to, Index pitch) {
+  constexpr Index step = lanes_of<double>;
+  const Index whole = from.col_stride == 1 ? from.cols / step * step : 0;
+  for (Index row = 0; row < from.rows; ++row) {
+    const double* const source = from.data + row * from.row_stride;
+    for (Index col = 0; col < whole; col += step) store(to + row * pitch + col, load(source + col));
+    for (Index col = whole; col < from.cols; ++col) to[row * pitch + col] = source[col * from.col_stride];
+  }
+}
+
 template <class Format>
 void narrow_rows(const float* from, const Matrix to) {
   const Index whole = to.col_stride == 1 ? to.cols / lanes * lanes : 0;

@@ -53,13 +53,19 @@ inline Reals fused(const Reals& a, const Reals& b, Reals c) {
 }
 inline Integers fused(const Integers& a, const Integers& b, const Integers& c) { return a * b + c; }
 
-/// Results below the least normal f32 are exactly 0. Eigen's own exp(-inf) is a subnormal, which is wrong for a masked
-/// score and takes some processors a hundred cycles to make.
-inline Reals exp_of(const Reals& x) {
-  const Packet in = packet_of(x);
-  const Packet vanishes = simd::pcmp_lt(in, splat(-87.33654F));
-  const Packet result = simd::pandnot(simd::pexp(simd::pandnot(in, vanishes)), vanishes);
-  return reals_of(simd::pselect(simd::pcmp_eq(in, in), result, in));
+/// Exactly 0 below `least_input`, where the result would not be a normal number. Eigen's own exp(-inf) is a subnormal,
+/// which is wrong for a masked score and takes some processors a hundred cycles to make.
+template <class T>
+PacketOf<T> flushed_exp(const PacketOf<T>& in, T least_input) {
+  const auto vanishes = simd::pcmp_lt(in, simd::pset1<PacketOf<T>>(least_input));
+  const auto result = simd::pandnot(simd::pexp(simd::pandnot(in, vanishes)), vanishes);
+  return simd::pselect(simd::pcmp_eq(in, in), result, in);
+}
+
+inline Reals exp_of(const Reals& x) { return reals_of(flushed_exp(packet_of(x), -87.33654F)); }
+
+inline void exp_doubles(double* values, Index count) {
+  for (Index i = 0; i < count; i += lanes_of<double>) store(values + i, flushed_exp(load(values + i), -708.39));
 }
 
 /// Exact at whole numbers, and 0 below the least normal f32.

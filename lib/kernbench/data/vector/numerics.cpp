@@ -6,7 +6,16 @@
 namespace kernbench::detail::KERNBENCH_SET {
 
 constinit const Numerics numerics{
-    widen, narrow, formula_of<float>, reduce_rows<Sum>, reduce_rows<Max>, reduce_rows<Min>, multiply, multiply_integers,
+    .widen = widen,
+    .narrow = narrow,
+    .formula = formula_of<float>,
+    .sum = reduce_rows<Sum>,
+    .max = reduce_rows<Max>,
+    .min = reduce_rows<Min>,
+    .multiply = multiply<float, Matrix>,
+    .multiply_integers = multiply_integers,
+    .multiply_doubles = multiply<double, Doubles>,
+    .exp_doubles = exp_doubles,
 };
 
 #ifdef KERNBENCH_SET_baseline

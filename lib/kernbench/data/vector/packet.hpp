@@ -12,13 +12,24 @@ namespace kernbench::detail::KERNBENCH_SET {
 
 namespace simd = Eigen::internal;
 
-/// The widest vector of floats.
-using Packet = simd::packet_traits<float>::type;
-inline constexpr Index lanes = simd::packet_traits<float>::size;
+/// The widest vector of T.
+template <class T>
+using PacketOf = typename simd::packet_traits<T>::type;
+template <class T>
+inline constexpr Index lanes_of = simd::packet_traits<T>::size;
+
+using Packet = PacketOf<float>;
+inline constexpr Index lanes = lanes_of<float>;
 static_assert(max_lanes % lanes == 0);
 
-inline Packet load(const float* from) { return simd::ploadu<Packet>(from); }
-inline void store(float* to, const Packet& values) { simd::pstoreu(to, values); }
+template <class T>
+PacketOf<T> load(const T* from) {
+  return simd::ploadu<PacketOf<T>>(from);
+}
+template <class T>
+void store(T* to, const PacketOf<T>& values) {
+  simd::pstoreu(to, values);
+}
 inline Packet splat(float value) { return simd::pset1<Packet>(value); }
 
 inline Index least(Index a, Index b) { return a < b ? a : b; }
