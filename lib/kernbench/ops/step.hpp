@@ -57,11 +57,13 @@ struct Step {
   ResourceTimes time{};
   /// The part of `time` that was shared on a tie.
   ResourceTimes tied{};
+  /// Whether it is a fixed latency, which more bandwidth would not shorten.
+  bool latency = false;
   /// The engine of `pe` that it keeps busy. An engine's occupancy is the union of these Steps.
-  std::optional<Engine> busy;
+  std::optional<Engine> busy{};
   PeId pe = 0;
   /// `label_of` the Op that it belongs to, or "launch". Static text.
-  std::string_view label;
+  std::string_view label{};
   CommandId command = 0;
   SourceLine line{"", 0};
 };

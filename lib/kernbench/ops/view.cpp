@@ -1,5 +1,7 @@
 #include "kernbench/ops/view.hpp"
 
+#include <fmt/core.h>
+
 namespace kernbench {
 namespace {
 
@@ -24,6 +26,21 @@ Runs runs_of(const View& view) {
   if (flat.is_dense()) return {flat.bytes(), 1, 0, 1, 0};
   if (flat.col_stride == 1) return {flat.cols * element, flat.rows, flat.row_stride * element, 1, 0};
   return {element, flat.cols, flat.col_stride * element, flat.rows, flat.row_stride * element};
+}
+
+void require_inside(const Topology& topology, Space space, PhysAddr address, Bytes bytes) {
+  const PeLocation at = address.location();
+  if (address.rack() != 0 || at.sip >= topology.system.sips || at.cube >= topology.cubes_per_sip() ||
+      at.pe >= topology.pes_per_cube()) {
+    throw InputError(fmt::format("address {:#x} is in rack {}, sip{}.cube{}.pe{}, which this machine does not have",
+                                 address.encode(), address.rack(), at.sip, at.cube, at.pe));
+  }
+  const Bytes capacity = space == Space::hbm ? topology.slice_bytes() : topology.scratch_bytes();
+  if (bytes < 0 || bytes > capacity - address.offset()) {
+    throw InputError(fmt::format("{} bytes from offset {} lie outside the {} of {}, which holds {}", bytes,
+                                 address.offset(), space == Space::hbm ? "HBM slice" : "TCM",
+                                 topology.pe_name(topology.pe_id(at)), capacity));
+  }
 }
 
 bool overlap(const View& a, const View& b) {

@@ -29,6 +29,13 @@ struct View {
   static View dense(Space space, PhysAddr address, Index rows, Index cols, DType dtype) {
     return {address, rows, cols, cols, 1, 0, space, dtype, 2};
   }
+  /// `shape` has at most two axes.
+  static View dense(Space space, PhysAddr address, const Shape& shape, DType dtype) {
+    View view =
+        dense(space, address, shape.rank() == 2 ? shape[0] : 1, shape.rank() == 0 ? 1 : shape[shape.rank() - 1], dtype);
+    view.rank = static_cast<std::uint8_t>(shape.rank());
+    return view;
+  }
   /// `dtype` tells a whole number (i32) from a real one (f32); `value()` keeps all its digits either way.
   static View constant(double value, DType dtype) {
     return {PhysAddr::decode(std::bit_cast<std::uint64_t>(value)), 1, 1, 0, 0, 0, Space::constant, dtype, 0};
@@ -50,6 +57,16 @@ struct View {
   /// Row after row with no gaps.
   [[nodiscard]] bool is_dense() const { return (cols <= 1 || col_stride == 1) && (rows <= 1 || row_stride == cols); }
 
+  /// Whether it is broadcast.
+  [[nodiscard]] bool repeats() const {
+    return size() > 0 && ((rows > 1 && row_stride == 0) || (cols > 1 && col_stride == 0));
+  }
+  [[nodiscard]] bool stretches_to(Index to_rows, Index to_cols) const {
+    return (rows == to_rows || rows == 1) && (cols == to_cols || cols == 1);
+  }
+
+  /// The layout of a dense copy.
+  [[nodiscard]] View packed() const { return {{}, rows, cols, cols, 1, 0, space, dtype, rank}; }
   /// Unchecked.
   [[nodiscard]] View block(Range row_range, Range col_range) const {
     View part = *this;
@@ -99,6 +116,9 @@ struct Runs {
 };
 
 Runs runs_of(const View& view);
+
+/// Throws InputError unless the machine has those bytes.
+void require_inside(const Topology& topology, Space space, PhysAddr address, Bytes bytes);
 
 /// Whether the two share a byte. Exact, so that interleaved slices do not overlap.
 bool overlap(const View& a, const View& b);

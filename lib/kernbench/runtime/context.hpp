@@ -69,7 +69,7 @@ class Context {
     return to_host(tensor, replica).template to<T>();
   }
 
-  /// For raw addresses and snapshots, between launches. An error in a timing-only Context.
+  /// For raw addresses and snapshots, between launches. A timing-only Context has no memory to read.
   [[nodiscard]] const MemoryStore& memory() const;
   void write(Space space, PhysAddr address, const HostArray& values);
 
@@ -118,6 +118,9 @@ class Context {
 
   /// `observer` watches every later launch, and must outlive them.
   void observe(Observer& observer);
+  /// Keeps host-side state, such as a collective group's, for the Context's life. It is told only when launches begin
+  /// and end, so it costs nothing for each operation.
+  void attach(std::unique_ptr<Observer> observer);
 
  private:
   template <class T>

@@ -8,7 +8,7 @@ bool EventQueue::empty() const {
   for (const auto& level : buckets_) {
     if (!std::all_of(level.begin(), level.end(), [](const auto& bucket) { return bucket.empty(); })) return false;
   }
-  return ready_.empty();
+  return ready_.empty() && last_.empty();
 }
 
 Event* EventQueue::take_earliest(IntrusiveList<Event>& bucket, Time limit) {

@@ -29,9 +29,13 @@ class EventQueue {
   }
 
   void push_ready(Event& event) { ready_.push_back(event); }
+  void push_last(Event& event) { last_.push_back(event); }
 
   /// Removes the earliest event and moves the clock to it. Null if there is none up to `limit`.
-  Event* pop(Time limit) { return ready_.empty() ? advance(limit) : &ready_.pop_front(); }
+  Event* pop(Time limit) {
+    if (!ready_.empty()) return &ready_.pop_front();
+    return last_.empty() ? advance(limit) : &last_.pop_front();
+  }
 
   [[nodiscard]] bool empty() const;
 
@@ -68,6 +72,7 @@ class EventQueue {
 
   Time now_{};
   IntrusiveList<Event> ready_;
+  IntrusiveList<Event> last_;
   unsigned used_levels_ = 0;
   std::array<std::uint64_t, levels> used_digits_{};
   std::array<std::array<IntrusiveList<Event>, digits>, levels> buckets_;

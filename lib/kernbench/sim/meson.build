@@ -1,5 +1,5 @@
 sources = files('event_queue.cpp', 'frame_pool.cpp', 'simulation.cpp')
 headers = files(
-  'event.hpp', 'event_queue.hpp', 'frame_pool.hpp', 'intrusive_list.hpp', 'queue.hpp', 'resource.hpp',
-  'simulation.hpp', 'task.hpp',
+  'asio.hpp', 'event.hpp', 'event_queue.hpp', 'executor.hpp', 'frame_pool.hpp', 'intrusive_list.hpp', 'queue.hpp',
+  'resource.hpp', 'simulation.hpp', 'task.hpp',
 )

@@ -47,10 +47,7 @@ class RunningFlag {
 
 Simulation::Simulation() = default;
 
-Simulation::~Simulation() {
-  clear();
-  if (attachment_) attachment_->set_clearing(true);
-}
+Simulation::~Simulation() { clear(); }
 
 void Simulation::spawn(Task<> task) {
   detail::RootPromise& root = *as_root(std::move(task)).promise;
@@ -90,10 +87,8 @@ void Simulation::fail(std::exception_ptr error) {
 }
 
 void Simulation::clear() {
-  if (attachment_) attachment_->set_clearing(true);
-  // Newest first: a coroutine may refer to the locals of the one that spawned it.
+  // Newest first: a coroutine may refer to the locals of the one that spawned it. Destructors may spawn more.
   while (!roots_.empty()) roots_.back().handle().destroy();
-  if (attachment_) attachment_->set_clearing(false);
   error_ = nullptr;
 }
 

@@ -28,8 +28,6 @@ class Attachment {
 
   /// Called on the running thread before and after each run. Throws Error for misuse.
   virtual void check() = 0;
-  /// Brackets `Simulation::clear()`: work posted by destructors in between is dropped.
-  virtual void set_clearing(bool clearing) = 0;
 };
 
 }  // namespace detail
@@ -93,6 +91,11 @@ class Simulation {
   void schedule_now(Event& event) {
     event.cause = cause_;
     queue_.push_ready(event);
+  }
+  /// Runs `event` when nothing else is due at the current time.
+  void schedule_last(Event& event) {
+    event.cause = cause_;
+    queue_.push_last(event);
   }
 
   /// A token that each event inherits from the event that scheduled it. Models set it to trace causality.

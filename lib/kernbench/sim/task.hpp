@@ -35,7 +35,18 @@ struct TaskPromiseBase : PooledPromise {
 
   std::coroutine_handle<> parent = std::noop_coroutine();
   std::exception_ptr error;
+  void* owner = nullptr;
 };
+
+/// See Task::set_owner. Null for a coroutine that is not a Task.
+template <class Promise>
+void* owner_of(std::coroutine_handle<Promise> coroutine) {
+  if constexpr (std::is_convertible_v<Promise*, TaskPromiseBase*>) {
+    return coroutine.promise().owner;
+  } else {
+    return nullptr;
+  }
+}
 
 template <class T>
 struct TaskResult {
@@ -78,6 +89,9 @@ class [[nodiscard]] Task {
     if (self_) self_.destroy();
   }
 
+  /// Marks on whose behalf this runs. The Tasks that it awaits inherit the mark, and awaiters can read it.
+  void set_owner(void* owner) { self_.promise().owner = owner; }
+
   auto operator co_await() {
     if (!self_ || std::exchange(started_, true)) throw Error("a Task is awaited once, and not after it was moved from");
     return Awaiter{{}, self_};
@@ -86,7 +100,9 @@ class [[nodiscard]] Task {
  private:
   struct Awaiter : std::suspend_always {
     // Symmetric transfer would overflow the stack in a long loop below -O2, where it is not a tail call.
-    bool await_suspend(std::coroutine_handle<> parent) {
+    template <class Promise>
+    bool await_suspend(std::coroutine_handle<Promise> parent) {
+      if (child.promise().owner == nullptr) child.promise().owner = detail::owner_of(parent);
       child.resume();
       if (child.done()) return false;
       child.promise().parent = parent;

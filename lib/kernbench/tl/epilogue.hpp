@@ -33,7 +33,13 @@ struct EpilogueInfo {
 /// Every epilogue, by name.
 const Registry<EpilogueInfo>& epilogue_registry();
 
-/// `op` in its default scope. Throws InputError if it is not an epilogue.
+/// Throws InputError if `op` is not an epilogue.
+const EpilogueInfo& epilogue_info(MathOp op);
+
+/// Throws InputError, naming the operand, if `op` requires one and has none.
+void require_operand(const EpilogueOp& op);
+
+/// `op` in its default scope.
 EpilogueOp epilogue_op(MathOp op, const Operand& operand = {});
 
 /// Adds a row of N values to every row.

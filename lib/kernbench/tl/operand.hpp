@@ -26,12 +26,14 @@ struct Operand {
 /// The result is rounded to that type. Only `tl.composite` writes to a reference.
 struct Into {
   Into() = default;
-  Into(DType type) : dtype(type) {}
-  Into(const Tile& tile) : target(tile) {}
-  Into(const TensorRef& ref) : target(ref) {}
+  Into(DType type) : dtype(type), named(true) {}
+  Into(const Tile& tile) : target(tile), named(true) {}
+  Into(const TensorRef& ref) : target(ref), named(true) {}
 
   Operand target;
   std::optional<DType> dtype;
+  /// Whether the kernel said anything, even a default-constructed Tile.
+  bool named = false;
 };
 
 }  // namespace kernbench

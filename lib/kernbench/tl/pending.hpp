@@ -5,6 +5,7 @@
 
 #include "kernbench/ops/op.hpp"
 #include "kernbench/sim/event.hpp"
+#include "kernbench/sim/task.hpp"
 #include "kernbench/tl/tile.hpp"
 
 namespace kernbench {
@@ -25,11 +26,21 @@ class CommandAwaiter : public Event {
  public:
   explicit CommandAwaiter(const CommandRef& command) : command_(command) {}
 
-  bool await_ready();
-  void await_suspend(std::coroutine_handle<> waiter);
-  void await_resume();
+  [[nodiscard]] bool await_ready() const { return command_.id == 0; }
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> waiter) {
+    coroutine = waiter;
+    actor_ = static_cast<Actor*>(owner_of(waiter));
+    return must_wait();
+  }
+  void await_resume() const;
+
+  /// Null unless a kernel is waiting.
+  [[nodiscard]] Actor* actor() const { return actor_; }
 
  private:
+  bool must_wait();
+
   CommandRef command_;
   Actor* actor_ = nullptr;
 };

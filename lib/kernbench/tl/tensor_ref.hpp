@@ -46,7 +46,8 @@ class TensorRef : public detail::Viewable<TensorRef> {
   /// `pe`'s shard, which is empty if it holds none.
   TensorRef(const detail::TensorInfo& tensor, PeId pe);
 
-  /// The whole shard that `pe` holds of the same tensor. Loads and stores reach it over the fabric.
+  /// The whole shard that `pe` holds of the same tensor, which must have one. Loads and stores reach it over the
+  /// fabric.
   [[nodiscard]] TensorRef on(PeId pe, SourceLine line = {}) const;
 
   /// Where this view's first element is along `axis` of the whole tensor.

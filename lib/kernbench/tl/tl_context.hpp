@@ -85,7 +85,7 @@ class TLContext {
   Pending<> store(const TensorRef& to, const Tile& values, SourceLine line = {});
   Pending<> store(PhysAddr address, const Tile& values, SourceLine line = {});
 
-  // Matrix products. The result is f32 unless asked otherwise, or i32 for integers with no epilogue.
+  // Matrix products. The result is f32 unless asked otherwise, or i32 while every input is an integer.
 
   /// The composite command on resident tiles, run as one tile.
   Pending<Tile> dot(const Tile& a, const Tile& b, const DotOptions& options = {}, SourceLine line = {});

@@ -7,6 +7,8 @@ namespace kernbench {
 namespace detail {
 
 // Each throws Fault, blaming `line`.
+/// The number of elements of a shape that a tile can have.
+Index checked_size(const Shape& shape, SourceLine line);
 View slice_view(const View& view, Index axis, Range range, Index step, SourceLine line);
 View reshape_view(const View& view, const Shape& shape, SourceLine line);
 View broadcast_view(const View& view, const Shape& shape, SourceLine line);

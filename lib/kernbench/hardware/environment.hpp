@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "kernbench/base/random.hpp"
+#include "kernbench/hardware/cost_model.hpp"
+#include "kernbench/hardware/job.hpp"
+#include "kernbench/hardware/network.hpp"
+#include "kernbench/hardware/reporter.hpp"
+
+namespace kernbench::detail {
+
+/// What every component of one machine shares.
+struct Environment {
+  Simulation& sim;
+  const Topology& topology;
+  const CostModel& cost;
+  Reporter& reporter;
+  std::optional<Random> jitter;
+  Fabric fabric{sim};
+  Network network{topology};
+
+  /// With jitter, half of all durations grow by up to 8 ns, and one in 16 by up to 2 us: enough to reorder a transfer.
+  Duration jittered(Duration duration) {
+    if (!jitter) return duration;
+    const Index draw = jitter->below(16);
+    return draw < 8 ? duration : duration + Duration{jitter->below(draw == 15 ? 2'000'000 : 8'000)};
+  }
+
+  void finish(Job& job) const {
+    reporter.finish(job.op);
+    job.done(job);
+  }
+
+  /// Reports a wait for `latency`, which has just ended.
+  void waited(const Op& op, const Latency& latency, std::optional<Engine> busy) const {
+    if (!reporter.detailed()) return;
+    Step record{.start = sim.now() - latency.total, .time = latency.parts, .latency = true, .busy = busy};
+    reporter.step(op, record);
+  }
+
+  /// Moves `bytes` along `path` until the last has left, and reports it.
+  Task<> stream(const Op& op, const Path& path, Bytes bytes) {
+    if (!reporter.detailed()) {
+      co_await fabric.flow(path.links, bytes);
+      co_return;
+    }
+    Step record{.start = sim.now(), .busy = engine_of(op.type)};
+    co_await fabric.flow(path.links, bytes, &record);
+    reporter.step(op, record);
+  }
+};
+
+}  // namespace kernbench::detail

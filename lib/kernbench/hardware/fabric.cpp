@@ -1,0 +1,117 @@
+#include "kernbench/hardware/fabric.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace kernbench::detail {
+namespace {
+
+/// Looser than the solver's, so that every bottleneck it found counts.
+constexpr double limit_tolerance = 1 + 1e-9;
+
+unsigned bit_of(ResourceKind kind) { return 1U << static_cast<unsigned>(kind); }
+
+}  // namespace
+
+Fabric::Flow::Flow(Fabric& fabric, std::span<Capacity* const> links, Bytes bytes, Step* limits)
+    : Event(end),
+      Share{links},
+      fabric_(&fabric),
+      bytes_(bytes),
+      remaining_(static_cast<double>(bytes)),
+      limits_(limits) {}
+
+void Fabric::Flow::await_suspend(std::coroutine_handle<> waiter) {
+  coroutine = waiter;
+  since_ = limited_since_ = fabric_->sim_.now();
+  first_cause_ = fabric_->sim_.cause();
+  if (limits_ != nullptr) fabric_->tracking_limits_ = true;
+  if (!fabric_->solver_.add(*this)) return fabric_->solve_soon();
+  change_rate(rate);
+  if (limits_ != nullptr) Fabric::update_limits(uses);
+}
+
+double Fabric::Flow::bytes_sent() const {
+  return static_cast<double>(bytes_) - remaining_ + rate * to_ns(fabric_->sim_.now() - since_);
+}
+
+void Fabric::Flow::change_rate(double to) {
+  Simulation& sim = fabric_->sim_;
+  remaining_ -= rate * to_ns(sim.now() - since_);
+  since_ = sim.now();
+  unlink();
+  sim.schedule(*this, sim.delay(from_ns(std::max(remaining_, 0.0) / to)).time);
+}
+
+void Fabric::Flow::end(Event& event) {
+  auto& flow = static_cast<Flow&>(event);
+  Fabric& fabric = *flow.fabric_;
+  flow.update_limits();
+  for (Capacity* link : flow.uses) static_cast<Link*>(link)->carried += flow.bytes_;
+  if (fabric.solver_.remove(flow)) {
+    flow.pass_on_surplus();
+    fabric.solve_soon();
+  }
+  // The event's own cause is whichever change last moved it.
+  fabric.sim_.set_cause(flow.first_cause_);
+  flow.coroutine.resume();
+}
+
+/// A flow ends on a whole picosecond. What it did not need of the last one goes to the flows that its bottleneck
+/// held back, so that rounding does not pile up.
+void Fabric::Flow::pass_on_surplus() {
+  const double surplus = bytes_sent() - static_cast<double>(bytes_);
+  if (surplus <= 0) return;
+  const auto held_back = [&](const Share* other) { return other->bottleneck == bottleneck && other->rate > 0; };
+  const auto heirs =
+      static_cast<double>(std::count_if(bottleneck->shares.begin(), bottleneck->shares.end(), held_back));
+  for (Share* other : bottleneck->shares) {
+    if (held_back(other)) static_cast<Flow*>(other)->remaining_ -= surplus / heirs;
+  }
+}
+
+void Fabric::Flow::update_limits() {
+  if (limits_ == nullptr) return;
+  Duration left = fabric_->sim_.now() - std::exchange(limited_since_, fabric_->sim_.now());
+  const int tied = std::popcount(limiting_kinds_);
+  for (unsigned kinds = limiting_kinds_; kinds != 0; kinds &= kinds - 1) {
+    const auto kind = static_cast<ResourceKind>(std::countr_zero(kinds));
+    const Duration part = left / std::popcount(kinds);
+    limits_->time[kind] += part;
+    if (tied > 1) limits_->tied[kind] += part;
+    left -= part;
+  }
+  limiting_kinds_ = bit_of(static_cast<Link*>(bottleneck)->kind);
+  for (const Capacity* capacity : uses) {
+    const auto& link = static_cast<const Link&>(*capacity);
+    if (link.ceiling > 0 && link.ceiling <= rate * limit_tolerance) limiting_kinds_ |= bit_of(link.kind);
+  }
+}
+
+void Fabric::solve() {
+  solver_.solve([](Share& share) { static_cast<Flow&>(share).change_rate(share.new_rate); });
+  if (tracking_limits_) update_limits(solver_.touched());
+}
+
+void Fabric::update_limits(std::span<Capacity* const> links) {
+  for (Capacity* link : links) {
+    double load = 0;
+    double highest = 0;
+    for (const Share* share : link->shares) {
+      load += share->rate;
+      highest = std::max(highest, share->rate);
+    }
+    static_cast<Link*>(link)->ceiling = load * limit_tolerance >= link->rate ? highest : 0;
+  }
+  for (const Capacity* link : links) {
+    for (Share* share : link->shares) static_cast<Flow*>(share)->update_limits();
+  }
+}
+
+double Fabric::carried(const Link& link) {
+  auto total = static_cast<double>(link.carried);
+  for (const Share* share : link.shares) total += static_cast<const Flow*>(share)->bytes_sent();
+  return total;
+}
+
+}  // namespace kernbench::detail

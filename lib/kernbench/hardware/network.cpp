@@ -1,0 +1,64 @@
+#include "kernbench/hardware/network.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace kernbench::detail {
+
+const Path& Network::path(Traffic traffic, PeId pe, PeId other, Index noc) {
+  const Index pes = topology_.pe_count();
+  const auto [entry, fresh] = paths_.try_emplace(((noc * pes + pe) * pes + other) * 3 + static_cast<Index>(traffic));
+  if (fresh) entry->second = make_path(traffic, pe, other, noc);
+  return entry->second;
+}
+
+Path Network::make_path(Traffic traffic, PeId pe, PeId other, Index noc) {
+  const PeId from = traffic == Traffic::read ? other : pe;
+  const PeId to = traffic == Traffic::read ? pe : other;
+  const LinkId slice{ResourceKind::hbm, other, other, 0};
+  std::vector<LinkId> ids = route(topology_, from, to, noc);
+  ids.push_back(traffic == Traffic::read ? slice : LinkId{ResourceKind::port, LinkId::outside, from, noc});
+  ids.push_back(traffic == Traffic::write ? slice : LinkId{ResourceKind::port, to, LinkId::outside, noc});
+
+  Path path;
+  for (const LinkId& id : ids) {
+    Link& link = links_[id];
+    link.kind = id.kind;
+    link.rate = bandwidth_of(topology_, id);
+    path.links.push_back(&link);
+    path.after.add(id.kind, latency_of(topology_, id));
+  }
+  Latency& reply = traffic == Traffic::write ? path.after : path.back;
+  for (const LinkId& id : return_route(topology_, from, to, noc)) reply.add(id.kind, latency_of(topology_, id));
+  if (traffic != Traffic::message) reply.add(ResourceKind::hbm, from_ns(topology_.cube.hbm.latency_ns));
+  return path;
+}
+
+void Network::mark() {
+  for (auto& [id, link] : links_) link.carried_at_mark = Fabric::carried(link);
+}
+
+std::vector<LinkUsage> Network::usage(Duration elapsed, bool named) const {
+  std::vector<LinkUsage> used;
+  for (const auto& [id, link] : links_) {
+    const double bytes = Fabric::carried(link) - link.carried_at_mark;
+    if (bytes < 0.5) continue;
+    const PeId router = std::max(id.from, id.to);
+    const bool port = id.kind == ResourceKind::port;
+    used.push_back({named ? name_of(id) : std::string{}, id.kind, port ? router : id.from, port ? router : id.to,
+                    std::llround(bytes), bytes / (link.rate * to_ns(std::max(elapsed, Duration{1})))});
+  }
+  std::stable_sort(used.begin(), used.end(),
+                   [](const auto& a, const auto& b) { return a.utilisation > b.utilisation; });
+  return used;
+}
+
+std::string Network::name_of(const LinkId& id) const {
+  const auto end = [&](PeId pe) { return pe == LinkId::outside ? "switch" : topology_.pe_name(pe); };
+  const std::string noc = id.noc > 0 ? ".noc" + std::to_string(id.noc) : "";
+  if (id.kind == ResourceKind::hbm) return end(id.from) + ".hbm";
+  if (id.kind != ResourceKind::port) return end(id.from) + "->" + end(id.to) + noc;
+  return (id.from == LinkId::outside ? end(id.to) + ".port_out" : end(id.from) + ".port_in") + noc;
+}
+
+}  // namespace kernbench::detail

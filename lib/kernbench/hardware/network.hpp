@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "kernbench/hardware/fabric.hpp"
+#include "kernbench/hardware/routing.hpp"
+#include "kernbench/ops/link_usage.hpp"
+
+namespace kernbench::detail {
+
+/// A fixed wait, and what it is spent on.
+struct Latency {
+  Duration total{};
+  ResourceTimes parts{};
+
+  void add(ResourceKind kind, Duration time) {
+    total += time;
+    parts[kind] += time;
+  }
+};
+
+/// What one kind of transfer between two PEs uses.
+struct Path {
+  std::vector<Capacity*> links;
+  /// From the last byte leaving until a read's data or a packet lands, or a write is acknowledged.
+  Latency after;
+  /// For a read, the request and HBM's latency before any data moves. For a packet, its credit's way back.
+  Latency back;
+};
+
+/// The machine's links, each made when a path first uses it.
+class Network {
+ public:
+  enum class Traffic : std::uint8_t { read, write, message };
+
+  explicit Network(const Topology& topology) : topology_(topology) {}
+
+  /// `other` is the slice's PE, or the receiver. The reference lasts as long as the Network.
+  const Path& path(Traffic traffic, PeId pe, PeId other, Index noc);
+
+  /// Starts counting for `usage`.
+  void mark();
+  /// The links that carried anything since `mark`, `elapsed` ago, busiest first. Only with `named` are they named.
+  [[nodiscard]] std::vector<LinkUsage> usage(Duration elapsed, bool named) const;
+
+ private:
+  struct MarkedLink : Link {
+    double carried_at_mark = 0;
+  };
+
+  Path make_path(Traffic traffic, PeId pe, PeId other, Index noc);
+  [[nodiscard]] std::string name_of(const LinkId& id) const;
+
+  const Topology& topology_;
+  std::map<LinkId, MarkedLink> links_;
+  std::unordered_map<Index, Path> paths_;
+};
+
+}  // namespace kernbench::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernbench/ops/observer.hpp"
+#include "kernbench/sim/simulation.hpp"
+
+namespace kernbench::detail {
+
+/// Tells observers what the machine does, and numbers it.
+class Reporter {
+ public:
+  explicit Reporter(Simulation& sim) : sim_(sim) {}
+
+  void add(Observer& observer) {
+    observers_.push_back(&observer);
+    if (observer.wants_detail()) detail_observers_.push_back(&observer);
+  }
+
+  [[nodiscard]] bool detailed() const { return !detail_observers_.empty(); }
+  [[nodiscard]] const std::vector<Observer*>& observers() const { return observers_; }
+  [[nodiscard]] const std::vector<Observer*>& detail_observers() const { return detail_observers_; }
+
+  CommandId new_command() { return ++commands_; }
+  ActorId new_actor() { return ++actors_; }
+
+  /// `op` ends now.
+  void finish(Op& op) {
+    op.end = sim_.now();
+    op.step = sim_.cause();
+    for (Observer* observer : observers_) observer->on_op(op);
+  }
+
+  /// A wait of `op` that began at `start` ends now, and becomes the cause of whatever this event goes on to do.
+  void step(const Op& op, Time start, ResourceKind spent_on, std::optional<Engine> busy) {
+    if (!detailed()) return;
+    Step record{.start = start, .busy = busy};
+    record.time[spent_on] = sim_.now() - start;
+    step(op, record);
+  }
+  /// The same, with `record`'s start, times and engine filled in.
+  void step(const Op& op, Step& record);
+  void launch_step(Time start);
+
+ private:
+  void publish(Step& record);
+
+  Simulation& sim_;
+  std::vector<Observer*> observers_;
+  std::vector<Observer*> detail_observers_;
+  CommandId commands_ = 0;
+  ActorId actors_ = 0;
+  StepId steps_ = 0;
+};
+
+}  // namespace kernbench::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "kernbench/hardware/port.hpp"
+
+namespace kernbench::detail {
+
+/// Which port leads where.
+class Wiring {
+ public:
+  /// The far end of a port. With the two PEs, each channel number names one IPCQ link.
+  struct Connection {
+    PeId peer = 0;
+    Port peer_port;
+    Index outgoing = 0;
+    Index incoming = 0;
+  };
+
+  explicit Wiring(const Topology& topology) : topology_(topology) {}
+
+  void wire(PeId a, const Port& port_of_a, PeId b, const Port& port_of_b);
+  Channel open_channel(std::vector<PeId> pes, std::string name);
+
+  /// Throws Error, saying what is wired, if `port` leads nowhere.
+  [[nodiscard]] Connection connection(PeId pe, const Port& port) const;
+
+  /// "port 'next'", or a channel's name.
+  [[nodiscard]] std::string describe(const Port& port) const;
+
+ private:
+  struct Wire {
+    Port port;
+    Connection to;
+  };
+  struct Members {
+    std::string name;
+    std::vector<PeId> sorted;
+  };
+
+  void unwire(PeId pe, const Port& port);
+
+  const Topology& topology_;
+  std::unordered_map<PeId, std::vector<Wire>> wires_;
+  std::unordered_map<Index, Members> channels_;
+  Index last_channel_ = 0;
+};
+
+}  // namespace kernbench::detail

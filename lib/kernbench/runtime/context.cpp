@@ -1,0 +1,197 @@
+#include "kernbench/runtime/context.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernbench/runtime/context_impl.hpp"
+
+namespace kernbench {
+namespace {
+
+const Topology& validated(const Topology& topology) {
+  validate(topology);
+  return topology;
+}
+
+/// The command belongs to this coroutine, not to whoever waits for it, so that they may be cancelled.
+Task<> carry_out(detail::Machine& machine, Op op, Index noc, std::shared_ptr<Resource> finished) {
+  struct RawCommand : detail::Command {
+    Resource* finished = nullptr;
+  };
+  Resource done{machine.env().sim, 0};
+  RawCommand command;
+  command.op = op;
+  command.noc = noc;
+  command.finished = &done;
+  command.done = [](detail::Job& job) { static_cast<RawCommand&>(job).finished->release(); };
+  machine.pe(op.pe).issue(command);
+  co_await done.acquire();
+  finished->release();
+}
+
+}  // namespace
+
+Context::Impl::Impl(const Topology& machine_topology, const ContextOptions& context_options)
+    : topology(validated(machine_topology)),
+      options(context_options),
+      cost(options.cost_model ? options.cost_model : std::make_shared<CostModel>(topology)),
+      executor(options.values ? std::make_unique<DataExecutor>(memory, options.threads) : nullptr),
+      runner(sim, topology, reporter, executor.get()) {
+  if (options.limits.events < 1 || options.limits.time <= Duration::zero()) {
+    throw InputError("the limits on events and simulated time must be above zero");
+  }
+  reporter.add(*this);
+  if (options.sanitize) {
+    reporter.add(sanitizer.emplace(topology, executor.get(), [this](std::uint32_t id) { return tensors.name_of(id); }));
+  }
+  if (executor) reporter.add(*executor);
+  if (options.explain) reporter.add(critical_path.emplace());
+  build_machine();
+}
+
+Context::Impl::~Impl() { sim.clear(); }
+
+void Context::Impl::build_machine() { machine.emplace(sim, topology, *cost, reporter, wiring, options.jitter); }
+
+void Context::Impl::require_values(std::string_view what) const {
+  require_idle(what);
+  if (!options.values) throw InputError(fmt::format("{} needs values, but this Context is timing-only", what));
+}
+
+void Context::Impl::require_idle(std::string_view what) const {
+  if (launching) throw InputError(fmt::format("{} is for the host between launches, not for a coroutine in one", what));
+}
+
+Context::Context(const Topology& topology, const ContextOptions& options)
+    : impl_(std::make_unique<Impl>(topology, options)) {}
+Context::~Context() = default;
+
+const Topology& Context::topology() const { return impl_->topology; }
+const ContextOptions& Context::options() const { return impl_->options; }
+const CostModel& Context::cost_model() const { return *impl_->cost; }
+Time Context::now() const { return impl_->sim.now(); }
+Simulation& Context::simulation() { return impl_->sim; }
+
+void Context::observe(Observer& observer) {
+  impl_->require_idle("observe");
+  impl_->reporter.add(observer);
+}
+
+void Context::attach(std::unique_ptr<Observer> observer) { impl_->attached.push_back(std::move(observer)); }
+
+Tensor Context::empty(const Shape& shape, DType dtype, const Placement& placement, std::string name) {
+  impl_->require_idle("making a tensor");
+  return Tensor{impl_->tensors.allocate(shape, dtype, placement, std::move(name))};
+}
+
+Tensor Context::generate(const Shape& shape, DType dtype, const std::function<HostArray(const Region&)>& contents,
+                         const Placement& placement, std::string name) {
+  const Tensor tensor = empty(shape, dtype, placement, std::move(name));
+  if (impl_->options.values) impl_->tensors.fill(tensor.info(), contents, impl_->memory);
+  for (Observer* observer : impl_->reporter.detail_observers()) {
+    for (const View& shard : tensor.info().views) observer->on_host_write(shard);
+  }
+  return tensor;
+}
+
+Tensor Context::zeros(const Shape& shape, DType dtype, const Placement& placement, std::string name) {
+  const auto contents = [&](const Region& region) { return HostArray::zeros(detail::shape_of(region, shape), dtype); };
+  return generate(shape, dtype, contents, placement, std::move(name));
+}
+
+Tensor Context::random(const Shape& shape, DType dtype, std::uint64_t seed, const Placement& placement,
+                       std::string name) {
+  const auto contents = [&](const Region& region) {
+    const Index width = whole_region(shape).cols.count;
+    const Shape part = detail::shape_of(region, shape);
+    if (region.cols.count == width) return HostArray::random(part, dtype, seed, region.rows.first * width);
+    HostArray values{part, dtype};
+    for (Index row = 0; row < region.rows.count; ++row) {
+      const Index first = (region.rows.first + row) * width + region.cols.first;
+      values.set_block({row, 1}, {0, part[1]}, HostArray::random({1, part[1]}, dtype, seed, first));
+    }
+    return values;
+  };
+  return generate(shape, dtype, contents, placement, std::move(name));
+}
+
+Tensor Context::from_host(const HostArray& values, const Placement& placement, std::string name) {
+  const auto contents = [&](const Region& region) { return values.block(region.rows, region.cols); };
+  return generate(values.shape(), values.dtype(), contents, placement, std::move(name));
+}
+
+HostArray Context::to_host(const Tensor& tensor, Index replica) const {
+  impl_->require_values("to_host");
+  require_own(tensor);
+  return detail::TensorStore::gather(tensor.info(), replica, impl_->memory);
+}
+
+const MemoryStore& Context::memory() const {
+  impl_->require_values("memory");
+  return impl_->memory;
+}
+
+void Context::write(Space space, PhysAddr address, const HostArray& values) {
+  impl_->require_idle("write");
+  require_inside(topology(), space, address, std::ssize(values.bytes()));
+  if (impl_->options.values) impl_->memory.write(space, address, values);
+  for (Observer* observer : impl_->reporter.detail_observers()) {
+    observer->on_host_write(View::dense(space, address, 1, values.size(), values.dtype()));
+  }
+}
+
+void Context::wire(PeId a, const Port& port_of_a, PeId b, const Port& port_of_b) {
+  impl_->require_idle("wire");
+  impl_->wiring.wire(a, port_of_a, b, port_of_b);
+}
+
+Channel Context::open_channel(std::vector<PeId> pes, std::string name) {
+  return impl_->wiring.open_channel(std::move(pes), std::move(name));
+}
+
+void Context::collect_pes(const Tensor& tensor, std::vector<PeId>& pes) {
+  for (const Shard& shard : tensor.shards()) pes.push_back(shard.pe);
+}
+
+void Context::require_own(const Tensor& tensor) const {
+  if (impl_->tensors.owns(tensor.info())) return;
+  throw InputError(fmt::format("tensor '{}' belongs to another Context", tensor.name()));
+}
+
+Result Context::launch_body(std::vector<PeId> pes, std::string_view name, const KernelBody& body) {
+  if (pes.empty()) {
+    throw InputError(
+        fmt::format("kernel '{}' has no PE to run on; pass it a Tensor, or name PEs with launch_on", name));
+  }
+  std::sort(pes.begin(), pes.end());
+  pes.erase(std::unique(pes.begin(), pes.end()), pes.end());
+  for (const PeId pe : pes) topology().require_pe(pe);
+  return impl_->launch(name, impl_->runner.run(pes, body));
+}
+
+Result Context::run(std::string_view name, Task<> main) { return impl_->launch(name, std::move(main)); }
+
+Task<> Context::transfer(Transfer request, SourceLine line) {
+  topology().require_pe(request.pe);
+  topology().require_pe(request.slice);
+  if (request.noc < 0 || request.noc >= topology().cube.nocs) {
+    throw InputError(fmt::format("there is no noc {}; cube.nocs is {}", request.noc, topology().cube.nocs));
+  }
+  const PhysAddr slice{topology().locate(request.slice), 0};
+  require_inside(topology(), Space::hbm, slice, request.bytes);
+
+  const bool read = request.op == Transfer::Direction::read;
+  Op op;
+  op.type = read ? OpType::dma_read : OpType::dma_write;
+  (read ? op.in[0] : op.out) = View::dense(Space::hbm, slice, 1, request.bytes, DType::i8);
+  op.pe = request.pe;
+  op.issued = now();
+  op.line = line;
+  op.command = impl_->reporter.new_command();
+  const auto finished = std::make_shared<Resource>(impl_->sim, 0);
+  impl_->sim.spawn(carry_out(*impl_->machine, op, request.noc, finished));
+  co_await finished->acquire();
+}
+
+}  // namespace kernbench

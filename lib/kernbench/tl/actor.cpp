@@ -1,0 +1,222 @@
+#include "kernbench/tl/actor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "kernbench/ops/fault.hpp"
+#include "kernbench/tl/runner.hpp"
+
+namespace kernbench::detail {
+
+Actor::Actor(Runner& runner, PeState& state, Range arena, const Issued* spawn)
+    : runner_(runner),
+      state_(state),
+      pe_(runner.machine().pe(state.id())),
+      id_(runner.reporter().new_actor()),
+      spawned_(spawn != nullptr),
+      arena_(arena),
+      drained_(runner.simulation(), 0) {
+  for (Observer* observer : runner.watchers()) observer->on_actor_begin(id_, state.id(), spawned_ ? spawn->id : 0);
+}
+
+Tile Actor::allocate(View layout, SourceLine line) {
+  const Bytes top = arena_.top();
+  const std::optional<Bytes> offset = arena_.push(layout.bytes(), size_of(layout.dtype));
+  if (!offset)
+    overflow(fmt::format("a tile of {} {}", name_of(layout.dtype), to_string(layout.shape())), layout.bytes(), line);
+  layout.space = Space::tcm;
+  layout.address = state_.scratch() + *offset;
+  const Tile tile = state_.add_tile(layout, top, line);
+  tiles_.push_back(tile.view().owner);
+  for (Observer* observer : runner_.watchers()) observer->on_allocate(tile.view());
+  scratch_changed();
+  return tile;
+}
+
+PhysAddr Actor::reserve(Issued& command, Bytes bytes) {
+  if (bytes == 0) return state_.scratch();
+  state_.require_no_hazard(command);  // Nothing may throw once the block is held.
+  const std::optional<Range> block = arena_.reserve(bytes);
+  if (!block)
+    overflow(command.spawn ? "the arena of spawn" : fmt::format("the buffers of {}", command.name), bytes,
+             command.op.line);
+  command.reserved = *block;
+  const PhysAddr address = state_.scratch() + block->first;
+  for (Observer* observer : runner_.watchers())
+    observer->on_allocate(View::dense(Space::tcm, address, 1, bytes, DType::i8));
+  scratch_changed();
+  return address;
+}
+
+void Actor::free_tiles(std::size_t count, SourceLine scope) noexcept {
+  if (count >= tiles_.size()) return;
+  arena_.pop_to(state_.allocation(tiles_[count]).top_before);
+  for (; tiles_.size() > count; tiles_.pop_back()) {
+    const Allocation& tile = state_.allocation(tiles_.back());
+    if (tile.readers + tile.writers > 0 && !runner_.failed()) {
+      const Issued& user = state_.user_of(tiles_.back());
+      const Fault fault{scope, fmt::format("this scratch_scope ends while the {} at {} still uses a tile that was "
+                                           "allocated in it at {}; await that command inside the scope, or allocate "
+                                           "the tile before it",
+                                           user.name, to_string(user.op.line), to_string(tile.line))};
+      runner_.fail(*this, std::make_exception_ptr(fault));
+    }
+    state_.remove_tile(tiles_.back());
+  }
+  scratch_changed();
+}
+
+/// A spawned coroutine's arena counts whole, in its parent's.
+void Actor::scratch_changed() {
+  if (!spawned_) runner_.note_scratch(state_.id(), arena_.in_use());
+}
+
+void Actor::overflow(std::string_view what, Bytes bytes, SourceLine line) const {
+  struct Holder {
+    Bytes bytes = 0;
+    Index count = 0;
+  };
+  std::map<std::string, Holder> by_origin;
+  const auto hold = [&](const std::string& origin, Bytes held) {
+    by_origin[origin].bytes += held;
+    ++by_origin[origin].count;
+  };
+  for (const std::uint32_t slot : tiles_) {
+    const Allocation& tile = state_.allocation(slot);
+    hold(fmt::format("{} {} from {}", name_of(tile.view.dtype), to_string(tile.view.shape()), to_string(tile.line)),
+         tile.view.bytes());
+  }
+  for (const Issued::InUse& entry : state_.unfinished()) {
+    const Issued& command = *entry.command;
+    if (command.actor != this || command.reserved.count == 0) continue;
+    hold(fmt::format("held by the {} at {}", command.name, to_string(command.op.line)), command.reserved.count);
+  }
+  std::vector<std::pair<std::string, Holder>> live(by_origin.begin(), by_origin.end());
+  std::stable_sort(live.begin(), live.end(),
+                   [](const auto& a, const auto& b) { return a.second.bytes > b.second.bytes; });
+
+  std::string text = fmt::format(
+      "scratch overflow: {} bytes are needed for {}, and {} of {} are free; open a scratch_scope in each loop, use "
+      "smaller tiles, or raise {}",
+      bytes, what, arena_.available(), arena_.capacity(),
+      spawned_ ? "the arena given to tl.spawn" : "pe.tcm.scratch_kib");
+  constexpr std::size_t most_shown = 8;
+  for (std::size_t i = 0; i < std::min(live.size(), most_shown); ++i) {
+    text += fmt::format("\n  live: {:>9} in {} x {}", format_bytes(live[i].second.bytes), live[i].second.count,
+                        live[i].first);
+  }
+  if (live.size() > most_shown) text += fmt::format("\n  and {} smaller kinds", live.size() - most_shown);
+  throw Fault(line, text);
+}
+
+Issued& Actor::draft(std::string_view name, OpType type, SourceLine line) {
+  Issued& command = state_.draft();
+  command.name = name;
+  command.actor = this;
+  command.spawn = false;
+  command.reserved = {};
+  command.plan = nullptr;
+  command.link = nullptr;
+  Op& op = command.op;
+  op.type = type;
+  op.math = MathOp::copy;
+  op.out = op.in[0] = op.in[1] = op.in[2] = View{};
+  op.line = last_line_ = line;
+  op.message = 0;
+  op.peer = 0;
+  return command;
+}
+
+void Actor::refuse(const Issued& command, const Operand& operand) const {
+  const View& view = operand.view;
+  std::string problem =
+      "uses a tile after its scratch_scope has ended; allocate it before the scope, and carry values out with "
+      "tl.copy_to";
+  if (!view.present()) {
+    problem = "was given a default-constructed Tile, or the result of a Pending that was never issued";
+  } else if (view.space == Space::hbm) {
+    problem = "works on tiles in scratch, but was given a reference to HBM; use tl.load and tl.store, or tl.composite";
+  } else if (view.address.base() != state_.scratch()) {
+    const Topology& topology = runner_.topology();
+    problem = fmt::format("was given a tile of {}; PEs share tiles with tl.send and tl.recv",
+                          topology.pe_name(topology.pe_id(view.address.location())));
+  }
+  throw Fault(command.op.line, fmt::format("{} {}", command.name, problem));
+}
+
+Tile Actor::destination(const Issued& command, const Into& into, View natural) {
+  const View& target = into.target.view;
+  if (!target.present()) {
+    if (!into.dtype && into.named) refuse(command, into.target);
+    natural.dtype = into.dtype.value_or(natural.dtype);
+    return allocate(natural, command.op.line);
+  }
+  require_tile(command, into.target);
+  if (target.repeats()) throw Fault(command.op.line, fmt::format("{} cannot write to a broadcast view", command.name));
+  return {target, into.target.generation};
+}
+
+CommandRef Actor::begin(Issued& command) {
+  state_.require_no_hazard(command);
+  Op& op = command.op;
+  op.pe = state_.id();
+  op.actor = id_;
+  op.issued = runner_.note_progress();
+  op.command = runner_.reporter().new_command();
+  state_.begin(command);
+  ++unfinished_;
+  for (Observer* observer : runner_.watchers()) observer->on_issue(id_, op.command);
+  return {&state_, &command, op.command};
+}
+
+CommandRef Actor::issue(Issued& command) {
+  const CommandRef handle = begin(command);
+  command.done = [](Job& job) { static_cast<Issued&>(job).actor->complete(static_cast<Issued&>(job)); };
+  pe_.issue(command);
+  return handle;
+}
+
+void Actor::complete(Issued& command) {
+  state_.end(command);
+  runner_.note_progress();
+  if (command.reserved.count > 0) {
+    arena_.release(command.reserved);
+    scratch_changed();
+  }
+  while (!command.waiters.empty()) {
+    CommandAwaiter& waiter = command.waiters.pop_front();
+    if (waiter.actor() != nullptr) waiter.actor()->awaited_ = nullptr;
+    runner_.simulation().schedule_now(waiter);
+  }
+  if (--unfinished_ == 0 && draining()) drained_.release();
+}
+
+Task<> Actor::drain() {
+  if (unfinished_ > 0) co_await drained_.acquire();
+}
+
+void Actor::open_span(std::string_view name, SourceLine line) {
+  unwound_spans_.clear();
+  spans_.push_back({std::string(name), line, runner_.simulation().now()});
+}
+
+void Actor::close_span() noexcept {
+  const OpenSpan& span = spans_.back();
+  runner_.report_safely([&](Observer& observer) {
+    observer.on_span({span.name, state_.id(), id_, span.start, runner_.simulation().now()});
+  });
+  if (std::uncaught_exceptions() > 0) unwound_spans_.push_back(span);
+  spans_.pop_back();
+}
+
+std::string Actor::describe_spans(bool unwound) const {
+  std::vector<OpenSpan> spans(spans_.rbegin(), spans_.rend());
+  if (unwound) spans.insert(spans.begin(), unwound_spans_.begin(), unwound_spans_.end());
+  std::string text;
+  for (const OpenSpan& span : spans) text += fmt::format(", in {} at {}", span.name, to_string(span.line));
+  return text;
+}
+
+}  // namespace kernbench::detail

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernbench/sim/resource.hpp"
+#include "kernbench/tl/operand.hpp"
+#include "kernbench/tl/pe_state.hpp"
+#include "kernbench/tl/scratch_arena.hpp"
+
+namespace kernbench::detail {
+
+class Pe;
+class Runner;
+
+/// What stands behind a TLContext: one kernel on one PE, or a coroutine that it spawned, with its scratch and the
+/// commands that it issued.
+class Actor : public ListNode {
+ public:
+  struct OpenSpan {
+    std::string name;
+    SourceLine line;
+    Time start;
+  };
+
+  /// `spawn` is the parent's command, or null.
+  Actor(Runner& runner, PeState& state, Range arena, const Issued* spawn);
+
+  [[nodiscard]] ActorId id() const { return id_; }
+  [[nodiscard]] Runner& runner() const { return runner_; }
+  [[nodiscard]] PeState& state() const { return state_; }
+  [[nodiscard]] const ScratchArena& arena() const { return arena_; }
+
+  // Scratch.
+
+  /// Gives `layout`, a dense view, its memory. Throws Fault, saying what is live, if there is no room.
+  Tile allocate(View layout, SourceLine line);
+  /// Holds scratch for the draft `command` until it completes, and returns its address.
+  PhysAddr reserve(Issued& command, Bytes bytes);
+  [[nodiscard]] std::size_t tile_count() const { return tiles_.size(); }
+  /// Frees all but the first `count` tiles. If a command still uses one, it fails the launch and blames `scope`.
+  void free_tiles(std::size_t count, SourceLine scope) noexcept;
+
+  // Commands.
+
+  /// A blank command to fill in and then `issue`.
+  Issued& draft(std::string_view name, OpType type, SourceLine line);
+  /// Throws Fault unless `operand` is a number or a live tile of this PE.
+  void require_tile(const Issued& command, const Operand& operand) const {
+    if (operand.view.space == Space::constant) return;
+    if (operand.view.space != Space::tcm || !state_.is_live(operand.view, operand.generation)) refuse(command, operand);
+  }
+  /// The tile that `into` names, checked, or else a new one laid out like `natural`.
+  Tile destination(const Issued& command, const Into& into, View natural);
+  /// Hands the draft to the CPU. Throws Fault for a hazard.
+  CommandRef issue(Issued& command);
+  /// The same, for a command that the hardware never sees.
+  CommandRef begin(Issued& command);
+  void complete(Issued& command);
+
+  /// Waits until all that it issued has completed.
+  Task<> drain();
+  /// What it is suspended on: null if that is not a command.
+  [[nodiscard]] const Issued* awaited() const { return awaited_; }
+  void set_awaited(const Issued* command) { awaited_ = command; }
+  [[nodiscard]] bool draining() const { return drained_.has_waiters(); }
+  [[nodiscard]] SourceLine last_line() const { return last_line_; }
+
+  // Spans.
+
+  void open_span(std::string_view name, SourceLine line);
+  void close_span() noexcept;
+  /// ", in all_reduce at x.cpp:12" for each span that is open, or that an exception has just left; innermost first.
+  [[nodiscard]] std::string describe_spans(bool unwound) const;
+
+ private:
+  [[noreturn]] void refuse(const Issued& command, const Operand& operand) const;
+  [[noreturn]] void overflow(std::string_view what, Bytes bytes, SourceLine line) const;
+  void scratch_changed();
+
+  Runner& runner_;
+  PeState& state_;
+  Pe& pe_;
+  ActorId id_;
+  bool spawned_;
+  ScratchArena arena_;
+  std::vector<std::uint32_t> tiles_;
+  Index unfinished_ = 0;
+  Resource drained_;
+  const Issued* awaited_ = nullptr;
+  SourceLine last_line_{"", 0};
+  std::vector<OpenSpan> spans_;
+  std::vector<OpenSpan> unwound_spans_;
+};
+
+}  // namespace kernbench::detail

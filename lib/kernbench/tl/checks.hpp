@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "kernbench/tl/actor.hpp"
+
+/// The rules of shape and type that several commands share. Each blames the draft `command`'s line.
+namespace kernbench::detail {
+
+/// Throws Fault: the command's name, then `problem`.
+[[noreturn]] void refuse(const Issued& command, std::string_view problem);
+
+/// "f16 [32, 64]".
+std::string describe(const View& view);
+
+/// `view` with the rows and columns of `wanted`. A row and a column of one length can stand for each other.
+View shaped_like(const Issued& command, const View& view, const View& wanted);
+
+/// `operand` stretched over `result`.
+View broadcast_over(const Issued& command, const View& operand, const View& result);
+
+/// The dense layout and type that the element-wise `op` gives the Op's inputs.
+View elementwise_result(const Issued& command, MathOp op);
+
+DType result_type(Typing typing, DType operands);
+
+void require_apart(const Issued& command, const View& input, const View& result);
+
+/// An element-wise result may replace an input exactly, but not overlap it in any other way.
+inline void require_apart_or_same(const Issued& command, const View& input, const View& result) {
+  if (input.space == result.space && !coincide(input, result)) require_apart(command, input, result);
+}
+
+}  // namespace kernbench::detail

@@ -1,0 +1,90 @@
+#include "kernbench/tl/pe_state.hpp"
+
+#include <fmt/core.h>
+
+#include <cassert>
+
+#include "kernbench/ops/fault.hpp"
+
+namespace kernbench::detail {
+
+Tile PeState::add_tile(View view, Bytes top_before, SourceLine line) {
+  if (free_tiles_.empty()) {
+    free_tiles_.push_back(static_cast<std::uint32_t>(tiles_.size()));
+    tiles_.emplace_back();
+  }
+  view.owner = free_tiles_.back();
+  free_tiles_.pop_back();
+  tiles_[view.owner] = {++generations_, 0, 0, top_before, view, line};
+  return {view, generations_};
+}
+
+void PeState::remove_tile(std::uint32_t slot) {
+  tiles_[slot].generation = 0;
+  free_tiles_.push_back(slot);
+}
+
+void PeState::require_no_hazard(const Issued& command) const {
+  command.for_each_tile([&](const View& tile, bool writes) {
+    const Allocation& memory = tiles_[tile.owner];
+    if (memory.writers > 0 || (writes && memory.readers > 0)) find_hazard(command, tile, writes);
+  });
+  if (under_way_ < most_commands) return;
+  throw Fault(command.op.line,
+              fmt::format("{} commands are under way on this PE, which is the limit; await some before "
+                          "issuing more",
+                          under_way_));
+}
+
+void PeState::find_hazard(const Issued& command, const View& tile, bool writes) const {
+  for (const Issued::InUse& entry : unfinished_) {
+    const Issued& earlier = *entry.command;
+    earlier.for_each_tile([&](const View& other, bool other_writes) {
+      if (other.owner != tile.owner || !(writes || other_writes) || !overlap(tile, other)) return;
+      throw Fault(command.op.line, fmt::format("{} {} a tile that the {} at {} is still {}; await that command first",
+                                               command.name, writes ? "overwrites" : "reads", earlier.name,
+                                               to_string(earlier.op.line), other_writes ? "writing" : "reading"));
+    });
+  }
+}
+
+void PeState::begin(Issued& command) {
+  free_commands_.pop_back();
+  unfinished_.push_back(command.in_use);
+  ++under_way_;
+  command.id = command.op.command;
+  command.for_each_tile(
+      [&](const View& tile, bool writes) { ++(writes ? tiles_[tile.owner].writers : tiles_[tile.owner].readers); });
+}
+
+void PeState::end(Issued& command) {
+  command.for_each_tile(
+      [&](const View& tile, bool writes) { --(writes ? tiles_[tile.owner].writers : tiles_[tile.owner].readers); });
+  command.id = 0;
+  --under_way_;
+  command.in_use.unlink();
+  free_commands_.push_back(&command);
+}
+
+const Issued& PeState::user_of(std::uint32_t slot) const {
+  const Issued* user = nullptr;
+  for (const Issued::InUse& entry : unfinished_) {
+    entry.command->for_each_tile([&](const View& tile, bool /*writes*/) {
+      if (tile.owner == slot && user == nullptr) user = entry.command;
+    });
+  }
+  assert(user != nullptr);
+  return *user;
+}
+
+void PeState::clear() {
+  while (!unfinished_.empty()) {
+    Issued& command = *unfinished_.front().command;
+    command.unlink();
+    end(command);
+  }
+  tiles_.clear();
+  free_tiles_.clear();
+}
+
+}  // namespace kernbench::detail

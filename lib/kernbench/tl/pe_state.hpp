@@ -1,0 +1,114 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "kernbench/hardware/composite_plan.hpp"
+#include "kernbench/hardware/job.hpp"
+#include "kernbench/tl/pending.hpp"
+
+namespace kernbench::detail {
+
+/// A live tile's memory.
+struct Allocation {
+  /// 0 while the slot is free.
+  std::uint64_t generation = 0;
+  /// By unfinished commands.
+  Index readers = 0;
+  Index writers = 0;
+  /// The arena's top before it.
+  Bytes top_before = 0;
+  View view;
+  SourceLine line;
+};
+
+/// A kernel's command, from `tl` until it completes. The slot is then used again.
+struct Issued : Command {
+  struct InUse : ListNode {
+    Issued* command;
+  };
+
+  Issued() { in_use.command = this; }
+
+  /// What the kernel called: "load", "dot", "exp".
+  std::string_view name;
+  Actor* actor = nullptr;
+  /// `op.command` while it is under way, and otherwise 0.
+  CommandId id = 0;
+  bool spawn = false;
+  /// Its buffers, or the arena of the coroutine that it spawned.
+  Range reserved;
+  IntrusiveList<CommandAwaiter> waiters;
+  InUse in_use;
+  std::unique_ptr<CompositePlan> plan_storage;
+
+  /// Calls `visit(view, writes)` for each tile that it uses.
+  template <class Visit>
+  void for_each_tile(Visit visit) const {
+    if (op.out.space == Space::tcm) visit(op.out, true);
+    for (const View& input : op.in) {
+      if (input.space == Space::tcm) visit(input, false);
+    }
+    if (plan == nullptr) return;
+    for (const CompositePlan::Fused& fused : plan->epilogue) {
+      if (fused.operand.space == Space::tcm) visit(fused.operand, false);
+    }
+  }
+};
+
+/// The tiles and commands of one PE, whichever of its coroutines made them. It outlives launches, so that a handle
+/// from an earlier one is recognised.
+class PeState {
+ public:
+  static constexpr Index most_commands = Index{1} << 18;
+
+  PeState(PeId id, PhysAddr scratch) : id_(id), scratch_(scratch) {}
+
+  [[nodiscard]] PeId id() const { return id_; }
+  /// Offset 0 of its TCM.
+  [[nodiscard]] PhysAddr scratch() const { return scratch_; }
+
+  /// Gives `view` a slot, as its owner.
+  Tile add_tile(View view, Bytes top_before, SourceLine line);
+  void remove_tile(std::uint32_t slot);
+  [[nodiscard]] const Allocation& allocation(std::uint32_t slot) const { return tiles_[slot]; }
+  [[nodiscard]] bool is_live(const View& tile, std::uint64_t generation) const {
+    return tile.address.base() == scratch_ && tile.owner < tiles_.size() && tiles_[tile.owner].generation == generation;
+  }
+
+  /// A free slot to fill in. Until `begin` it stays free, so a check that throws leaves nothing behind.
+  Issued& draft() {
+    if (free_commands_.empty()) free_commands_.push_back(&commands_.emplace_back());
+    return *free_commands_.back();
+  }
+  /// Throws Fault if an unfinished command writes what `command` uses, or reads what it writes.
+  void require_no_hazard(const Issued& command) const;
+  /// `command` is the draft.
+  void begin(Issued& command);
+  void end(Issued& command);
+
+  /// Oldest first.
+  [[nodiscard]] const IntrusiveList<Issued::InUse>& unfinished() const { return unfinished_; }
+  /// The oldest unfinished command that uses the tile in `slot`, which has one.
+  [[nodiscard]] const Issued& user_of(std::uint32_t slot) const;
+
+  /// Forgets every tile and command, after a failed launch.
+  void clear();
+
+ private:
+  void find_hazard(const Issued& command, const View& tile, bool writes) const;
+
+  PeId id_;
+  PhysAddr scratch_;
+  std::vector<Allocation> tiles_;
+  std::vector<std::uint32_t> free_tiles_;
+  std::uint64_t generations_ = 0;
+  IntrusiveList<Issued::InUse> unfinished_;
+  Index under_way_ = 0;
+  std::deque<Issued> commands_;
+  std::vector<Issued*> free_commands_;
+};
+
+}  // namespace kernbench::detail

@@ -1,0 +1,156 @@
+// The kernel language's composite commands, of which dot is one.
+#include <fmt/core.h>
+
+#include "kernbench/ops/fault.hpp"
+#include "kernbench/tl/checks.hpp"
+#include "kernbench/tl/runner.hpp"
+#include "kernbench/tl/tl_context.hpp"
+
+namespace kernbench {
+namespace {
+
+using detail::CompositePlan;
+
+/// Checks a composite command piece by piece, filling in its Op and its plan.
+class CompositeBuilder {
+ public:
+  /// Only a `tiled` command may reach HBM.
+  CompositeBuilder(detail::Actor& actor, std::string_view name, OpType type, bool tiled, SourceLine line)
+      : actor_(actor), command_(actor.draft(name, type, line)), op_(command_.op), tiled_(tiled) {
+    if (!command_.plan_storage) command_.plan_storage = std::make_unique<CompositePlan>();
+    command_.plan = plan_ = command_.plan_storage.get();
+    plan_->epilogue.clear();
+  }
+
+  void multiply(const Operand& a, const Operand& b, const Operand& addend) {
+    const View& left = op_.in[0] = checked(a);
+    const View& right = op_.in[1] = checked(b);
+    if (left.rank != 2 || right.rank != 2 || left.cols != right.rows) {
+      refuse(fmt::format("needs {}, got {} and {}",
+                         left.rank == 2 && right.rank == 2 ? "equal inner sizes" : "two matrices",
+                         to_string(left.shape()), to_string(right.shape())));
+    }
+    natural_ = View::dense(Space::tcm, {}, left.rows, right.cols, DType::f32);
+    if (addend.view.present()) op_.in[2] = detail::broadcast_over(command_, checked(addend), natural_);
+  }
+
+  void apply(MathOp math, const std::array<const Operand*, 3>& operands) {
+    const MathOpInfo& info = info_of(math);
+    if (info.form != Form::elementwise) refuse(fmt::format("streams only element-wise operations, not {}", info.name));
+    op_.math = math;
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const bool wanted = i < static_cast<std::size_t>(info.operands);
+      if (operands[i]->view.present() != wanted)
+        refuse(fmt::format("needs {} operands for {}", info.operands, info.name));
+      if (wanted) op_.in[i] = checked(*operands[i]);
+    }
+    natural_ = detail::elementwise_result(command_, math);
+    for (View& input : op_.in) {
+      if (input.present()) input = input.stretched(natural_.rows, natural_.cols);
+    }
+  }
+
+  void fuse(const Epilogue& epilogue) {
+    for (const Scope scope : {Scope::k_tile, Scope::output_tile}) {
+      plan_->k_tile_ops = plan_->epilogue.size();
+      for (const EpilogueOp& op : epilogue) {
+        if (op.scope == scope) plan_->epilogue.push_back(fused(op));
+      }
+    }
+    plan_->deduce_types(op_);
+    if (op_.type == OpType::gemm || !epilogue.empty()) natural_.dtype = plan_->result_type;
+  }
+
+  Pending<Tile> issue(const Into& out) {
+    const bool streamed = tiled_ && out.target.view.space == Space::hbm;
+    const Tile result = streamed ? Tile{} : actor_.destination(command_, out, natural_);
+    op_.out = detail::shaped_like(command_, streamed ? out.target.view : result.view(), natural_);
+    if (op_.out.repeats()) refuse("cannot write to a broadcast view");
+
+    const SchedulerConfig& scheduler = actor_.runner().topology().pe.scheduler;
+    const TileSize whole{Shape::max_elements, Shape::max_elements, Shape::max_elements};
+    plan_->lay_out(op_, tiled_ ? scheduler.tile : whole, scheduler.tiles_in_flight);
+    // One output tile is stored after all its operands were read. With more, later tiles would read earlier results.
+    for (Index i = 0; plan_->output_tiles > 1 && i < plan_->operands(); ++i) {
+      const bool factor = op_.type == OpType::gemm && i < 2;
+      (factor ? detail::require_apart : detail::require_apart_or_same)(command_, plan_->operand(op_, i), op_.out);
+    }
+    plan_->buffers = actor_.reserve(command_, plan_->buffer_bytes());
+    return Pending<Tile>{actor_.issue(command_), result};
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view problem) const { detail::refuse(command_, problem); }
+
+  [[nodiscard]] const View& checked(const Operand& operand) const {
+    if (!tiled_ || operand.view.space != Space::hbm) actor_.require_tile(command_, operand);
+    return operand.view;
+  }
+
+  [[nodiscard]] CompositePlan::Fused fused(const EpilogueOp& op) const {
+    try {
+      require_operand(op);
+    } catch (const InputError& error) {
+      throw Fault(op_.line, error.what());
+    }
+    const bool each_k_tile = op.scope == Scope::k_tile;
+    if (each_k_tile && op_.type != OpType::gemm) refuse("has no K tiles unless it is a matrix product");
+    if (each_k_tile && op.op != MathOp::dequant && op.op != MathOp::scale) {
+      refuse(
+          fmt::format("cannot apply {} to each K tile: the result would depend on the tile size", info_of(op.op).name));
+    }
+    if (info_of(op.op).operands == 1) return {op.op, op.scope, {}};
+    const View& operand = checked(op.operand);
+    if (op.op != MathOp::dequant) return {op.op, op.scope, detail::broadcast_over(command_, operand, natural_)};
+
+    const View scales = operand.rank == 1 ? operand.transposed() : operand;
+    if (scales.rows == 0 || !scales.stretches_to(scales.rows, natural_.cols) || (scales.rows > 1 && !each_k_tile)) {
+      refuse(fmt::format("needs dequant scales of shape [n] or [n, {}], with n = 1 outside K_TILE scope; got {}",
+                         natural_.cols, to_string(operand.shape())));
+    }
+    const Index group = std::max<Index>(ceil_div(op_.in[0].cols, scales.rows), 1);
+    if (!each_k_tile) return {op.op, op.scope, scales.stretched(natural_.rows, natural_.cols)};
+    return {op.op, op.scope, scales.stretched(scales.rows, natural_.cols), group};
+  }
+
+  detail::Actor& actor_;
+  detail::Issued& command_;
+  Op& op_;
+  CompositePlan* plan_;
+  bool tiled_;
+  /// The result, as it would be laid out in a new tile.
+  View natural_;
+};
+
+Pending<Tile> one_tile_product(detail::Actor& actor, const Tile& a, const Tile& b, const Tile& acc, const Into& out,
+                               const Epilogue& epilogue, SourceLine line) {
+  CompositeBuilder command{actor, "dot", OpType::gemm, false, line};
+  command.multiply(a, b, acc);
+  command.fuse(epilogue);
+  return command.issue(acc && !out.named ? Into{acc} : out);
+}
+
+const Epilogue no_epilogue;
+
+}  // namespace
+
+Pending<Tile> TLContext::dot(const Tile& a, const Tile& b, const DotOptions& options, SourceLine line) {
+  return one_tile_product(actor_, a, b, options.acc, options.out, options.epilogue, line);
+}
+
+Pending<Tile> TLContext::dot(const Tile& a, const Tile& b, const Tile& acc, SourceLine line) {
+  return one_tile_product(actor_, a, b, acc, acc, no_epilogue, line);
+}
+
+Pending<Tile> TLContext::composite(const Composite& command, SourceLine line) {
+  CompositeBuilder builder{actor_, "composite", command.math ? OpType::math : OpType::gemm, true, line};
+  if (command.math) {
+    builder.apply(*command.math, {&command.a, &command.b, &command.c});
+  } else {
+    builder.multiply(command.a, command.b, command.c);
+  }
+  builder.fuse(command.epilogue);
+  return builder.issue(command.out);
+}
+
+}  // namespace kernbench
