@@ -8,7 +8,7 @@ test_env = {'KERNBENCH_REFERENCE_DATA': get_option('reference_data'), 'KERNBENCH
 # One program for each folder, whose meson.build sets `sources` and may add to `deps`.
 # Cases in the doctest suite "slow" run apart from the quick ones, which CI repeats under the sanitizers.
 foreach folder : ['base', 'sim', 'config', 'ops', 'hardware', 'data', 'analysis', 'tl', 'runtime', 'ccl', 'study', 'cli',
-                  'attention', 'gemm', 'examples', 'validation']
+                  'attention', 'gemm', 'examples', 'validation', 'fuzz']
   sources = []
   deps = [test_dep]
   subdir(folder)

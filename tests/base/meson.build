@@ -1,1 +1,1 @@
-sources = files()
+sources = files('base_test.cpp')

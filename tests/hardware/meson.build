@@ -1,1 +1,1 @@
-sources = files()
+sources = files('engine_test.cpp', 'fabric_test.cpp', 'message_test.cpp', 'transfer_test.cpp')

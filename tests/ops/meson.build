@@ -1,1 +1,1 @@
-sources = files()
+sources = files('view_test.cpp')

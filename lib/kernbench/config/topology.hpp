@@ -50,11 +50,15 @@ struct SipConfig {
   LinkConfig link{128, 8};
 };
 
+/// Where a slice joins the network: at its PE's router, or behind that PE's port, as a core's local memory does.
+enum class HbmAttachment : std::uint8_t { router, pe };
+
 struct HbmConfig {
   double capacity_gib = 48;
   double bandwidth_gb_s = 1024;
   double latency_ns = 100;
   Bytes burst_bytes = 64;
+  HbmAttachment attached_to = HbmAttachment::router;
 };
 
 /// How a cube's routers are joined.

@@ -15,10 +15,11 @@ const Path& Network::path(Traffic traffic, PeId pe, PeId other, Index noc) {
 Path Network::make_path(Traffic traffic, PeId pe, PeId other, Index noc) {
   const PeId from = traffic == Traffic::read ? other : pe;
   const PeId to = traffic == Traffic::read ? pe : other;
-  const LinkId slice{ResourceKind::hbm, other, other, 0};
+  const bool through_ports = topology_.cube.hbm.attached_to == HbmAttachment::pe;
   std::vector<LinkId> ids = route(topology_, from, to, noc);
-  ids.push_back(traffic == Traffic::read ? slice : LinkId{ResourceKind::port, LinkId::outside, from, noc});
-  ids.push_back(traffic == Traffic::write ? slice : LinkId{ResourceKind::port, to, LinkId::outside, noc});
+  if (traffic != Traffic::message) ids.push_back({ResourceKind::hbm, other, other, 0});
+  if (traffic != Traffic::read || through_ports) ids.push_back({ResourceKind::port, LinkId::outside, from, noc});
+  if (traffic != Traffic::write || through_ports) ids.push_back({ResourceKind::port, to, LinkId::outside, noc});
 
   Path path;
   for (const LinkId& id : ids) {

@@ -29,6 +29,8 @@ class Observer {
   virtual void on_launch_begin(std::string_view /*kernel*/, Time /*now*/) {}
   /// Not called for a launch that fails. `last` is the Step whose end finished it.
   virtual void on_launch_end(Time /*now*/, StepId /*last*/) {}
+  /// The launch is about to fail with a deadlock. An observer that knows the cause can throw it instead.
+  virtual void on_deadlock(Time /*now*/) {}
   /// Each operation, as it finishes.
   virtual void on_op(const Op& /*op*/) {}
 

@@ -118,8 +118,8 @@ class Context {
 
   /// `observer` watches every later launch, and must outlive them.
   void observe(Observer& observer);
-  /// Keeps host-side state, such as a collective group's, for the Context's life. It is told only when launches begin
-  /// and end, so it costs nothing for each operation.
+  /// Keeps host-side state, such as a collective group's, for the Context's life. It is told only when launches begin,
+  /// end or deadlock, so it costs nothing for each operation.
   void attach(std::unique_ptr<Observer> observer);
 
  private:

@@ -44,6 +44,12 @@ struct Context::Impl : Observer {
   bool launching = false;
 
  private:
+  template <class Call>
+  void notify(Call call) {
+    for (const auto& observer : attached) call(*observer);
+    for (Observer* observer : reporter.observers()) call(*observer);
+  }
+
   void build_machine();
   Task<> run_main(Task<> main, std::optional<StepId>& last_step);
   void simulate(const std::optional<StepId>& last_step);

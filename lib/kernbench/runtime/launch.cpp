@@ -44,8 +44,7 @@ Result Context::Impl::launch(std::string_view name, Task<> main) {
   runner.prepare(*machine, name);
   Result result;
   try {
-    for (const auto& observer : attached) observer->on_launch_begin(name, start);
-    for (Observer* observer : reporter.observers()) observer->on_launch_begin(name, start);
+    notify([&](Observer& observer) { observer.on_launch_begin(name, start); });
     std::optional<StepId> last_step;
     sim.spawn(run_main(std::move(main), last_step));
     simulate(last_step);
@@ -94,6 +93,7 @@ void Context::Impl::simulate(const std::optional<StepId>& last_step) {
     if (runner.failed()) std::rethrow_exception(runner.failure());
     if (last_step) return;
     if (stop == Simulation::Stop::idle || deadlocked(runner)) {
+      notify([&](Observer& observer) { observer.on_deadlock(runner.last_progress()); });
       give_up(runner.last_progress(), "deadlock: it is waiting, and nothing under way can wake it");
     }
     if (stop == Simulation::Stop::time_limit) {

@@ -18,11 +18,6 @@ constexpr std::array epilogues{
     EpilogueInfo{MathOp::residual, "residual", Scope::output_tile},
 };
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return text.substr(0, text.find_last_not_of(' ') + 1);
-}
-
 EpilogueOp parse_entry(std::string_view entry) {
   const std::size_t equals = entry.find('=');
   const std::string_view name = trimmed(entry.substr(0, equals));

@@ -8,6 +8,7 @@
 #include "kernbench/base/registry.hpp"
 #include "kernbench/base/small_list.hpp"
 #include "kernbench/hardware/epilogue_scope.hpp"
+#include "kernbench/ops/math_op.hpp"
 #include "kernbench/tl/operand.hpp"
 
 namespace kernbench {
