@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <vector>
 
 #include "kernbench/base/random.hpp"
 #include "support/check.hpp"

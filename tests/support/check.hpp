@@ -38,7 +38,7 @@ namespace kernbench::test {
 template <class E = Error, class Action>
 std::string error_of(Action action) {
   try {
-    action();
+    static_cast<void>(action());
   } catch (const E& error) {
     return error.what();
   }
