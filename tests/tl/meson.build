@@ -1,1 +1,1 @@
-sources = files()
+sources = files('composite_test.cpp', 'language_test.cpp', 'mistake_test.cpp')
