@@ -1,7 +1,7 @@
 project('kernbench', 'cpp',
   version: '0.1.0',
   meson_version: '>=1.0.1',
-  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=12'],
 )
 
 # A subproject's default_options are ignored, and an unoptimised simulator is ten times slower.
@@ -12,6 +12,9 @@ endif
 
 # Fused multiply-adds would make simulated times depend on the host's instruction set.
 add_project_arguments('-ffp-contract=off', language: 'cpp')
+
+# A unity build includes its sources, and g++ then takes their file-local types for a header's.
+add_project_arguments(meson.get_compiler('cpp').get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
 
 boost_dep = dependency('boost', version: '>=1.74', include_type: 'system')
 threads_dep = dependency('threads')

@@ -1,2 +1,2 @@
-sources = files()
-headers = files()
+sources = files('bench.cpp', 'problem.cpp')
+headers = files('bench.hpp', 'problem.hpp')

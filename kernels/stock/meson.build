@@ -1,2 +1,2 @@
-sources = files()
-headers = files()
+sources = files('stock.cpp')
+headers = files('stock.hpp')

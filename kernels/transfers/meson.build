@@ -1,2 +1,2 @@
-sources = files()
-headers = files()
+sources = files('bench.cpp', 'replay.cpp', 'transfer_file.cpp')
+headers = files('bench.hpp', 'transfers.hpp')

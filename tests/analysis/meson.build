@@ -1,1 +1,4 @@
-sources = files()
+sources = files(
+  'critical_path_test.cpp', 'op_log_test.cpp', 'prediction_test.cpp', 'sanitizer_model_test.cpp',
+  'sanitizer_test.cpp', 'trace_test.cpp',
+)

@@ -1,1 +1,5 @@
-sources = files()
+sources = files(
+  'bench_test.cpp', 'kernel_test.cpp', 'model_test.cpp', 'onnx_test.cpp', 'problem_test.cpp', 'properties_test.cpp',
+  'speed_test.cpp', 'trial.cpp',
+)
+deps += kernels_dep

@@ -1,1 +1,5 @@
-sources = files()
+sources = files(
+  'algorithms_test.cpp', 'errors_test.cpp', 'layout_test.cpp', 'operations_test.cpp', 'results_test.cpp',
+  'state_test.cpp', 'timing_test.cpp', 'wiring_test.cpp',
+)
+deps += kernels_dep

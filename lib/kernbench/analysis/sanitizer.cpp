@@ -13,19 +13,20 @@
 namespace kernbench {
 namespace {
 
-/// "element [2, 5] of a [4, 8] view", for the element that holds the byte at `offset`.
-std::string describe_element(const View& whole, Bytes offset, std::string_view noun) {
-  const View view = whole.distinct();
+/// "element [2, 5] of a [4, 8] tile", for the element that holds the byte at `offset`.
+std::string describe_element(const View& operand, Bytes offset, std::string_view noun) {
+  const View view = operand.distinct();
+  if (view.rank == 0) return fmt::format("a scalar {}", noun);
   const Index position = (offset - view.address.offset()) / size_of(view.dtype);
   const bool by_columns = view.rows == 1 || (view.cols > 1 && view.col_stride > view.row_stride);
   const Index outer_stride = std::max<Index>(by_columns ? view.col_stride : view.row_stride, 1);
   const Index inner_stride = std::max<Index>(by_columns ? view.row_stride : view.col_stride, 1);
   const Index outer = position / outer_stride;
   const Index inner = position % outer_stride / inner_stride;
-  View element = view;
-  element.rows = by_columns ? inner : outer;
-  element.cols = by_columns ? outer : inner;
-  return fmt::format("element {} of a {} {}", to_string(element.shape()), to_string(view.shape()), noun);
+  const Index row = by_columns ? inner : outer;
+  const Index col = by_columns ? outer : inner;
+  return fmt::format("element {} of a {} {}", to_string(view.rank == 1 ? Shape{row + col} : Shape{row, col}),
+                     to_string(view.shape()), noun);
 }
 
 }  // namespace
@@ -44,51 +45,53 @@ struct Sanitizer::Impl {
                        topology.pe_name(holder_of(view)));
   }
 
-  void require_written(const Op& op, const View& view) {
-    const std::optional<Bytes> missing = written_bytes(view).first_missing(view);
+  // The checks below look at `part`, and describe what they find by its place in `operand`.
+
+  void require_written(const Op& op, const View& operand, const View& part) {
+    const std::optional<Bytes> missing = written_bytes(part).first_missing(part);
     if (!missing) return;
-    if (view.space == Space::tcm) {
-      throw Fault(op,
-                  fmt::format("{} reads scratch that was never written: {}; write all of a tile from tl.empty before "
-                              "reading it, or make it with tl.zeros",
-                              label_of(op), describe_element(view, *missing, "tile")));
+    if (part.space == Space::tcm) {
+      throw Fault(op, fmt::format("{} reads scratch that was never written: {}; "
+                                  "write a tile from tl.empty before reading it, or make it with tl.zeros",
+                                  label_of(op), describe_element(operand, *missing, "tile")));
     }
-    throw Fault(op,
-                fmt::format("{} reads HBM that was never written: {}; give it a value on the host, or await the store "
-                            "that writes it",
-                            label_of(op), describe_hbm(view, *missing)));
+    throw Fault(op, fmt::format("{} reads HBM that was never written: {}; "
+                                "give it a value on the host, or await the store that writes it",
+                                label_of(op), describe_hbm(operand, *missing)));
   }
 
-  void require_ordered(const Op& op, const View& view, bool writes) {
+  void require_ordered(const Op& op, const View& operand, const View& part) {
     const detail::HappensBefore::Past* past = order.past_of(op.command);
     if (past == nullptr) return;
+    const bool writes = op.type == OpType::dma_write;
     const auto ordered = [&](CommandId other) { return other == op.command || order.completed_in(*past, other); };
     const detail::HbmAccess access{op.command, op.line, op.end, static_cast<std::int32_t>(op.pe), writes};
-    const auto race = histories[holder_of(view)].add(view, access, std::cref(ordered));
+    const auto race = histories[holder_of(part)].add(part, access, std::cref(ordered));
     if (!race) return;
     const detail::HbmAccess& other = race->earlier;
+    const char* remedy = other.pe == op.pe ? "await one before issuing the other"
+                                           : "await one, then send a message that is awaited before the other";
     throw Fault(
-        op, fmt::format("race on HBM: this {} of {} is not ordered after the {} at {} on {}, which ended at {}; {}",
-                        writes ? "write" : "read", describe_hbm(view, race->offset), other.writes ? "write" : "read",
-                        to_string(other.line), topology.pe_name(other.pe), format_ns(other.end),
-                        other.pe == op.pe ? "await one before issuing the other"
-                                          : "await one, then send a message that the other PE awaits first"));
+        op, fmt::format("race on HBM: nothing orders this {} and the {} at {} on {}, which ended at {}; "
+                        "both touch {}; {}",
+                        writes ? "write" : "read", other.writes ? "write" : "read", to_string(other.line),
+                        topology.pe_name(other.pe), format_ns(other.end), describe_hbm(operand, race->offset), remedy));
   }
 
-  void read(const Op& op, const View& view) {
-    if (view.space != Space::hbm && view.space != Space::tcm) return;
-    if (view.space == Space::hbm) require_ordered(op, view, false);
-    require_written(op, view);
+  void read(const Op& op, const View& operand, const View& part) {
+    if (part.space != Space::hbm && part.space != Space::tcm) return;
+    if (part.space == Space::hbm) require_ordered(op, operand, part);
+    require_written(op, operand, part);
   }
 
   void gather(const Op& op) {
     const View& table = op.in[0];
-    read(op, op.in[1]);
+    read(op, op.in[1], op.in[1]);
     if (values == nullptr) return;
     for (const double index : values->values_of(op.in[1])) {
       // An index outside the table is the DataExecutor's to report.
       if (index < 0 || index >= static_cast<double>(table.rows)) continue;
-      read(op, table.block({static_cast<Index>(index), 1}, {0, table.cols}));
+      read(op, table, table.block({static_cast<Index>(index), 1}, {0, table.cols}));
     }
   }
 
@@ -98,9 +101,9 @@ struct Sanitizer::Impl {
     if (op.type == OpType::dma_read && op.in[1].present()) {
       gather(op);
     } else {
-      for (const View& operand : op.in) read(op, operand);
+      for (const View& operand : op.in) read(op, operand, operand);
     }
-    if (op.out.space == Space::hbm) require_ordered(op, op.out, true);
+    if (op.out.space == Space::hbm) require_ordered(op, op.out, op.out);
     if (op.out.present()) written_bytes(op.out).insert(op.out);
   }
 

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "kernbench/base/registry.hpp"
 #include "kernbench/ccl/layout.hpp"
 #include "kernbench/ccl/settings.hpp"
 #include "kernbench/hardware/port.hpp"
@@ -13,11 +12,8 @@ class Context;
 
 namespace kernbench::ccl {
 
-struct Algorithm;
-using AlgorithmRegistry = Registry<Algorithm>;
-
 namespace detail {
-struct GroupState;
+class GroupState;
 }
 
 /// PEs that take part in collectives together, over links of their own. A cheap handle, valid while its Context
@@ -27,9 +23,10 @@ class Group {
  public:
   Group() = default;
   /// Rank i is `pes[i]`. Throws InputError for no PEs, an unknown or repeated one, or bad settings.
-  Group(Context& ctx, std::vector<PeId> pes, const Settings& settings = {});
-  /// Looks the algorithm up in `algorithms`, which need not outlive the call.
-  Group(Context& ctx, std::vector<PeId> pes, const Settings& settings, const AlgorithmRegistry& algorithms);
+  /// `algorithms` need not outlive the call.
+  Group(Context& ctx, std::vector<PeId> pes, const Settings& settings = {},
+        const AlgorithmRegistry& algorithms = stock_algorithms());
+  explicit Group(detail::GroupState& state) : state_(&state) {}
 
   /// False if default-constructed.
   explicit operator bool() const { return state_ != nullptr; }
@@ -47,8 +44,10 @@ class Group {
   /// The group's own link to `rank`, for those who write collectives.
   [[nodiscard]] Port port(Index rank) const;
 
-  /// With the algorithm's short name, and the chunk size worked out.
+  /// As `resolve` gives them.
   [[nodiscard]] const Settings& settings() const;
+  /// Enough for the arena of a spawned collective.
+  [[nodiscard]] Bytes scratch_needed() const { return ccl::scratch_needed(settings()); }
 
   [[nodiscard]] detail::GroupState& state() const;
 

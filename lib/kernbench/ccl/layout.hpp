@@ -17,6 +17,9 @@ std::vector<PeId> cube_pes(const Topology& topology, Index cube, Index count);
 /// PE `lane` of each of `count` consecutive cubes, which may span SIPs.
 std::vector<PeId> lane_pes(const Topology& topology, Index first_cube, Index count, Index lane);
 
+/// Throws InputError if `pes` is empty, or has a PE twice or one that the machine lacks.
+void require_distinct_pes(const Topology& topology, std::vector<PeId> pes);
+
 /// An order in which to go round distinct `pes`, as positions in that list, starting with 0. Each step goes to a mesh
 /// neighbour wherever the shape allows, and each SIP is entered once.
 std::vector<Index> ring_order(const Topology& topology, const std::vector<PeId>& pes);

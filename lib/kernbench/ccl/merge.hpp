@@ -28,7 +28,7 @@ class Merge {
   requires std::is_invocable_r_v<Task<>, const Function&, TLContext&, const T&, const T&> Merge(Function function)
       : call_(&call<Function>) {
     static_assert(std::is_trivially_copyable_v<Function> && sizeof(Function) <= sizeof(storage_) &&
-                      alignof(Function) <= alignof(std::max_align_t),
+                      alignof(Function) <= alignof(double),
                   "a merge captures at most 32 bytes, and nothing that owns memory: capture by reference");
     ::new (storage_.data()) Function(function);
   }
@@ -39,13 +39,15 @@ class Merge {
   Task<> operator()(TLContext& tl, const T& into, const T& other) const { return call_(*this, tl, into, other); }
 
  private:
+KERNBENCH_BEGIN_GENERIC_COROUTINES
   template <class Function>
   static Task<> call(const Merge& self, TLContext& tl, const T& into, const T& other) {
     co_await (*std::launder(reinterpret_cast<const Function*>(self.storage_.data())))(tl, into, other);
   }
+KERNBENCH_END_GENERIC_COROUTINES
 
   Task<> (*call_)(const Merge&, TLContext&, const T&, const T&) = nullptr;
-  alignas(std::max_align_t) std::array<std::byte, 32> storage_{};
+  alignas(double) std::array<std::byte, 32> storage_{};
 };
 
 }  // namespace kernbench::ccl

@@ -46,8 +46,10 @@ struct [[nodiscard]] Rotation {
 /// Starts sending `outgoing` to the next rank of the ring and receiving the previous one's into `incoming`, and
 /// returns at once; the caller may read `outgoing` meanwhile. After `s` steps a rank holds what began on
 /// `group.ring_rank(rank, -s)`. Shapes may differ between ranks, and a list may be empty, as long as each `incoming`
-/// matches the previous rank's `outgoing`. A group of one copies.
-Rotation rotate(TLContext& tl, Group group, const Tiles& outgoing, const Tiles& incoming, SourceLine line = {});
+/// matches the previous rank's `outgoing`. A group of one copies. A `step` of -1 goes the other way round.
+/// Several rotations may be under way at once.
+Rotation rotate(TLContext& tl, Group group, const Tiles& outgoing, const Tiles& incoming, Index step = 1,
+                SourceLine line = {});
 
 static_assert(std::is_trivially_copyable_v<Group> && std::is_trivially_copyable_v<Tiles> &&
               std::is_trivially_copyable_v<Merge<Tiles>> && std::is_trivially_copyable_v<Rotation>);

@@ -8,6 +8,9 @@ headers = files(
 
 # Built in, so that a preset's name works from any folder.
 presets = {'default': meson.project_source_root() / 'topology.yaml'}
+foreach name : ['wormhole', 'a100_nvlink', 'h100_nvlink']
+  presets += {name: 'presets' / name + '.yaml'}
+endforeach
 preset_table = []
 foreach name, file : presets
   preset_table += '  presets.add("@0@", R"yaml(@1@)yaml");'.format(name, import('fs').read(file))

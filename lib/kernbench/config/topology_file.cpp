@@ -97,17 +97,6 @@ Document override_document(const std::string& assignment) {
   return placed_at(root, place);
 }
 
-Document value_of(const BoundKey& key) {
-  const auto write = []<class Field>(const Field* field) -> Document {
-    if constexpr (std::is_enum_v<Field>) {
-      return detail::spellings(*field).at(static_cast<std::size_t>(*field));
-    } else {
-      return Document::scalar(fmt::format("{}", *field));
-    }
-  };
-  return std::visit(write, key.field);
-}
-
 }  // namespace
 
 Topology read_topology(const Document& document, const std::vector<std::string>& overrides) {
@@ -137,7 +126,7 @@ Topology load_topology(const std::string& preset_or_file, const std::vector<std:
 Document to_document(const Topology& topology) {
   Document root = Document::map({{"version", topology_version}});
   Topology copy = topology;
-  for (const BoundKey& key : detail::keys_of(copy)) set_path(root, key.path, value_of(key));
+  for (const BoundKey& key : detail::keys_of(copy)) set_path(root, key.path, Document::scalar(key.text()));
   return root;
 }
 

@@ -26,6 +26,7 @@ std::string_view preset_text(std::string_view name);
 
 struct TopologyKey {
   std::string path;
+  std::string default_value;
   /// "1 to 512", "ring, torus, switch".
   std::string values;
   std::string meaning;

@@ -57,6 +57,7 @@ std::vector<detail::BoundKey> detail::keys_of(Topology& topology) {
     {"cube.hbm.bandwidth_gb_s", &cube.hbm.bandwidth_gb_s, any_gb_s, "Split evenly too; reads and writes share it"},
     {"cube.hbm.latency_ns", &cube.hbm.latency_ns, any_ns, "Paid once by each read or write"},
     {"cube.hbm.burst_bytes", &cube.hbm.burst_bytes, any_count, "Each contiguous run is timed in whole bursts"},
+    {"cube.hbm.attached_to", &cube.hbm.attached_to, {}, "A slice joins its PE's router, or sits behind the PE's port"},
 
     {"pe.clock_ghz", &pe.clock_ghz, {0.001, 1000}, "Sets the length of every cycle below"},
     {"pe.port_gb_s", &pe.port_gb_s, any_gb_s, "Between the PE and its router"},
@@ -85,10 +86,21 @@ std::vector<detail::BoundKey> detail::keys_of(Topology& topology) {
   // clang-format on
 }
 
+std::string detail::BoundKey::text() const {
+  const auto spell = []<class Field>(const Field* value) {
+    if constexpr (std::is_enum_v<Field>) {
+      return spellings(*value).at(static_cast<std::size_t>(*value));
+    } else {
+      return fmt::format("{}", *value);
+    }
+  };
+  return std::visit(spell, field);
+}
+
 std::vector<TopologyKey> topology_keys() {
-  Topology unused;
+  Topology defaults;
   std::vector<TopologyKey> described;
-  for (const detail::BoundKey& key : detail::keys_of(unused)) {
+  for (const detail::BoundKey& key : detail::keys_of(defaults)) {
     const auto values = [&]<class Field>(const Field* field) {
       if constexpr (std::is_enum_v<Field>) {
         return fmt::format("{}", fmt::join(detail::spellings(*field), ", "));
@@ -96,7 +108,7 @@ std::vector<TopologyKey> topology_keys() {
         return fmt::format("{} to {}", key.bounds.min, key.bounds.max);
       }
     };
-    described.push_back({std::string(key.path), std::visit(values, key.field), std::string(key.meaning)});
+    described.push_back({std::string(key.path), key.text(), std::visit(values, key.field), std::string(key.meaning)});
   }
   return described;
 }

@@ -65,6 +65,7 @@ class CancellableWait : public Event, public std::suspend_always {
   bool cancelled_ = false;
 };
 
+KERNBENCH_BEGIN_GENERIC_COROUTINES
 template <class Handler>
 Task<> wait_then_complete(Simulation& sim, std::shared_ptr<CancellableWait> wait, Handler handler) {
   CancellableWait& timer = *wait;
@@ -94,6 +95,7 @@ Task<> run_then_complete(Simulation& sim, Task<T> task, Handler handler) {
     complete(sim, std::move(handler), error, std::move(value));
   }
 }
+KERNBENCH_END_GENERIC_COROUTINES
 
 template <class T>
 struct RunSignature {

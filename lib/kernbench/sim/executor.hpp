@@ -51,11 +51,13 @@ class AsioContext : public boost::asio::execution_context, public Attachment {
   }
 
  private:
+  KERNBENCH_BEGIN_GENERIC_COROUTINES
   template <class Function>
   static Task<> call(Function function) {
     function();
     co_return;
   }
+  KERNBENCH_END_GENERIC_COROUTINES
 
   Simulation& sim_;
   std::atomic<std::thread::id> thread_{std::this_thread::get_id()};

@@ -9,6 +9,16 @@
 #include "kernbench/base/error.hpp"
 #include "kernbench/sim/frame_pool.hpp"
 
+// Put these round coroutine templates that hold a caller's lambda, or g++ 12 warns the caller about its own frames.
+#ifdef __clang__
+#define KERNBENCH_BEGIN_GENERIC_COROUTINES
+#define KERNBENCH_END_GENERIC_COROUTINES
+#else
+#define KERNBENCH_BEGIN_GENERIC_COROUTINES \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wsubobject-linkage\"")
+#define KERNBENCH_END_GENERIC_COROUTINES _Pragma("GCC diagnostic pop")
+#endif
+
 namespace kernbench {
 
 template <class T = void>

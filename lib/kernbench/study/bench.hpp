@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -53,14 +54,18 @@ struct Bench {
   std::function<void(Point&, const std::string& path)> read_model{};
   /// Optional.
   std::function<void(Point&)> plan{};
-  /// Optional; given each panel's point after `plan`. `tune` tries the product of the lists on every panel, leaving
+  /// Optional; given each panel's planned defaults. `tune` tries the product of the lists on every panel, leaving
   /// out parameters that the user gave and candidates that planning refuses.
   std::function<std::vector<Tunable>(const Point&)> tunables{};
   std::vector<Panel> panels{};
+  /// Optional: engines other than the stock ones, for runs and rooflines alike.
+  std::function<std::shared_ptr<const CostModel>(const Topology&)> cost_model{};
 
   /// By either name. Throws InputError, listing the known names.
   [[nodiscard]] const Panel& panel(std::string_view wanted) const;
   [[nodiscard]] const Param& param(std::string_view wanted) const;
+  [[nodiscard]] const BenchFile& input(std::string_view wanted) const;
+  [[nodiscard]] const BenchFile& output(std::string_view wanted) const;
 };
 
 class BenchRegistry : public Registry<Bench> {

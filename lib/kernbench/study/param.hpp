@@ -65,8 +65,11 @@ struct Param {
   static Param dtype(std::string name, const std::vector<DType>& choices, std::string help);
   static Param text(std::string name, Default fallback, std::string help);
 
-  /// Throws InputError, saying what was expected.
+  /// Throws InputError, saying what was expected. `auto` gives `off`, which leaves the value to be derived.
   [[nodiscard]] Value parse(std::string_view written) const;
+
+  /// What `parse` takes, for `kernbench list`: "1 or more", "chain, tree".
+  [[nodiscard]] std::string accepted() const;
 
   std::string name;
   Kind kind = Kind::text;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "kernbench/base/shape.hpp"
@@ -36,6 +38,7 @@ class Point {
   /// Holds the declared defaults and what the user gave. Benches receive Points; `Workload::plan` makes them.
   Point(std::shared_ptr<const Workload> workload, const Panel& panel, const std::vector<NamedValue>& given);
 
+  [[nodiscard]] const Workload& workload() const { return *workload_; }
   [[nodiscard]] const Bench& bench() const;
   [[nodiscard]] const Panel& panel() const { return *panel_; }
   [[nodiscard]] const Topology& topology() const;
@@ -69,10 +72,17 @@ class Point {
   [[nodiscard]] Shape input_shape(std::string_view name) const;
   [[nodiscard]] DType input_dtype(std::string_view name) const;
 
-  Facts facts;
+  /// `make()`, computed once for all the panels of a run that ask with this key; the others wait for it. The key must
+  /// name the type and every parameter that matters to the value and may differ between panels.
+  template <class Make>
+  [[nodiscard]] const auto& shared(const std::string& key, const Make& make) const {
+    using T = std::invoke_result_t<Make>;
+    return *static_cast<const T*>(share(key, [&make] { return std::make_shared<const T>(make()); }));
+  }
 
- protected:
-  [[nodiscard]] const Workload& workload() const { return *workload_; }
+  Facts facts;
+  /// What planning threw, if anything. Such a point gives a failed row.
+  std::string refusal;
 
  private:
   enum class Origin : std::uint8_t { declared, derived, given, fixed };
@@ -83,6 +93,8 @@ class Point {
     std::string source{};
   };
 
+  [[nodiscard]] const void* share(const std::string& key,
+                                  const std::function<std::shared_ptr<const void>()>& make) const;
   [[nodiscard]] std::size_t position_of(std::string_view name) const;
   template <class T>
   [[nodiscard]] const T& get(std::string_view name, std::string_view wanted) const;

@@ -18,10 +18,12 @@ namespace detail {
 
 // The frame owns the kernel and its arguments, so a capturing lambda lives as long as its coroutine. The call is
 // direct, so an argument converted for a `const&` parameter does too; through std::invoke it would dangle.
+KERNBENCH_BEGIN_GENERIC_COROUTINES
 template <class Kernel, class... Args>
 Task<> call_kernel(Kernel kernel, TLContext& tl, Args... args) {
   co_await kernel(tl, args...);
 }
+KERNBENCH_END_GENERIC_COROUTINES
 
 /// `prepare(tl, argument)` gives what the kernel receives for each argument.
 template <class Kernel, class Prepare, class... Args>

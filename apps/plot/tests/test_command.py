@@ -1,0 +1,125 @@
+"""The command as users run it: files in, files and messages out."""
+
+import base64
+import contextlib
+import io
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+from kernbench_plot.main import main
+from kernbench_plot.results import parse_results
+
+from .samples import Json, document, explained, failed, link, row
+
+SCRIPT = Path(__file__).resolve().parent.parent / "kernbench-plot"
+
+
+class Page(HTMLParser):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.tags: set[str] = set()
+        self.sources: list[str] = []
+        self.texts: list[str] = []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.tags.add(tag)
+        self.sources += [value or "" for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data: str) -> None:
+        self.texts.append(data)
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.file = self.folder / "sweep.json"
+        self.out = self.folder / "new" / "figures"
+
+    def plot(self, contents: Json | str | None, source: Path | None = None) -> tuple[int, str]:
+        """The exit status and what went to standard error."""
+        if contents is not None:
+            self.file.write_text(contents if isinstance(contents, str) else json.dumps(contents), encoding="utf-8")
+        errors = io.StringIO()
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(errors):
+            return main([str(source or self.file), "--out", str(self.out)]), errors.getvalue()
+
+    def test_the_script_writes_each_figure_twice_and_a_page_that_holds_them_all(self) -> None:
+        contents = document(explained("a"), failed("b"))
+        run = subprocess.run([sys.executable, SCRIPT, "-", "--out", self.out], input=json.dumps(contents), text=True,
+                             capture_output=True, check=True, cwd=self.folder)
+        stems = ["latency", "occupancy", "critical_path", "roofline", "links_1"]
+        names = [f"{stem}.{extension}" for stem in stems for extension in ("svg", "png")] + ["index.html"]
+        self.assertEqual(run.stdout.splitlines(), [str(self.out / name) for name in names])
+        written = {path.name: path.read_bytes() for path in self.out.iterdir()}
+        self.assertCountEqual(written, names)
+        self.assertTrue(all(written[f"{stem}.png"].startswith(b"\x89PNG") for stem in stems))
+
+        page = Page(self.out / "index.html")
+        self.assertEqual([base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in page.sources],
+                         [written[f"{stem}.svg"] for stem in stems])
+        for text in ("2,000.0", "4.00×", "failed: scratch overflow", "The bottleneck of a is the GEMM array.", "k.cpp:7",
+                     "cube.hbm.bandwidth_gb_s:"):
+            self.assertIn(text, page.texts)
+
+        self.assertEqual(self.plot(contents, self.folder), (0, ""))
+        self.assertEqual({path.name: path.read_bytes() for path in self.out.iterdir()}, written)
+
+    def test_users_text_stays_text(self) -> None:
+        name = "_<script>$\\frac{$ --> & \x00../x"
+        rows = [row(name, params={name: value}, flops=0) for value in (1, name)] + [failed(name, error=name)]
+        self.assertEqual(self.plot(document(*rows, bench=name, version=name)), (0, ""))
+        page = Page(self.out / "index.html")
+        self.assertNotIn("script", page.tags)
+        self.assertIn(f"failed: {name}", page.texts)
+        self.assertEqual([ElementTree.parse(path).getroot().tag for path in self.out.glob("*.svg")],
+                         ["{http://www.w3.org/2000/svg}svg"] * 3)
+
+    def test_rows_that_all_failed_or_took_no_time_still_give_a_page(self) -> None:
+        self.assertEqual(self.plot(document(failed("a"))), (0, ""))
+        self.assertEqual([path.name for path in self.out.iterdir()], ["index.html"])
+        idle = explained("a", 0, roofline_ns=0, active_pes=0, links=[link("hbm", 0, 0, 0)])
+        self.assertEqual(self.plot(document(idle)), (0, ""))
+        self.assertIn("0.0", Page(self.out / "index.html").texts)
+
+    def test_a_file_saved_by_a_windows_editor_or_shell_reads_the_same(self) -> None:
+        text = json.dumps(document(explained("é")), indent=1, ensure_ascii=False)
+        for encoding in ("utf-8-sig", "utf-16"):
+            self.assertEqual(parse_results(text.replace("\n", "\r\n").encode(encoding)), parse_results(text.encode()))
+
+    def test_a_bad_file_is_refused_by_name_before_anything_is_written(self) -> None:
+        cases: list[tuple[Json | str, str]] = [
+            ("", "not JSON: Expecting value: line 1 column 1 (char 0)"),
+            ("[" * 100_000, "nested too deeply to be a result file"),
+            ({"traceEvents": []}, "not a result file; `kernbench run --json FILE` and `kernbench sweep` write those"),
+            (document(row("a"), schema=2), "schema: expected 1, the only schema that this version reads, got 2"),
+            (document(), "rows: there is nothing to draw"),
+            (document(rows={"a": 1}), 'rows: expected a list, got {"a": 1}'),
+            (document(rows=[3]), "rows[0]: expected an object, got 3"),
+            (document(row("a", ok="yes")), 'rows[0].ok: expected true or false, got "yes"'),
+            (document(row("a", float("nan"))), "rows[0].latency_ns: expected a number from 0 to 1e+30, got NaN"),
+            (document(row("a"), topology={}), "topology.cube.pes.rows: expected a whole number from 1 to 256, got nothing"),
+            (document(explained("a", links=[link("hbm", 64, 64, 1)])),
+             "rows[0].links[0].from: expected a whole number from -1 to 63, got 64"),
+        ]
+        for contents, message in cases:
+            with self.subTest(message):
+                self.assertEqual(self.plot(contents), (2, f"kernbench-plot: {self.file}: {message}\n"))
+        self.assertFalse(self.out.exists())
+
+    def test_paths_that_cannot_be_used_are_named(self) -> None:
+        self.assertEqual(self.plot(None), (2, f"kernbench-plot: cannot read {self.file}: No such file or directory\n"))
+        (self.out / "index.html").mkdir(parents=True)
+        self.assertEqual(self.plot(document(failed("a"))),
+                         (2, f"kernbench-plot: cannot write {self.out / 'index.html'}: Is a directory\n"))
+        self.assertEqual([path.name for path in self.out.iterdir()], ["index.html"])
+        self.out = self.file
+        self.assertEqual(self.plot(None), (2, f"kernbench-plot: cannot make the folder {self.file}: File exists\n"))

@@ -1,0 +1,34 @@
+#pragma once
+
+// Attention for a harness: `place` the inputs, `launch`, and `collect` the output. docs/attention.md has an example.
+
+#include "kernbench/kernels/attention/layout.hpp"
+#include "kernbench/kernels/attention/settings.hpp"
+#include "kernbench/runtime/context.hpp"
+
+namespace kernbench::attention {
+
+/// One layer's operands in HBM, with their rows dealt out to ranks.
+struct Tensors {
+  Tensor q;
+  Tensor k;
+  Tensor v;
+  Tensor o;
+  /// What the rows were dealt for, with `tile_q` as it was chosen.
+  Settings placed_for;
+  /// The number of axes that Q had on the host.
+  Index host_rank = 2;
+};
+
+/// Makes tensors named q, k, v and o. A timing-only Context needs no `inputs`. Throws InputError for bad settings, or
+/// inputs of the wrong shape.
+Tensors place(Context& ctx, const Settings& settings, const Inputs& inputs = {});
+
+/// Computes `tensors.o`. The sizes, type, scheme, group and `tile_q` are those given to `place`; the masks, `kv_lens`,
+/// scale and the other settings may differ from launch to launch. Throws KernelError if the tiles do not fit scratch.
+Result launch(Context& ctx, const Tensors& tensors, const Settings& settings);
+
+/// The output, in Q's layout. A scheme in which all ranks write has several copies.
+HostArray collect(const Context& ctx, const Tensors& tensors, Index copy = 0);
+
+}  // namespace kernbench::attention

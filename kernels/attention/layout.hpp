@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string_view>
+
+#include "kernbench/data/host_array.hpp"
+#include "kernbench/kernels/attention/problem.hpp"
+
+namespace kernbench::attention {
+
+/// Q, K and V on the host. Each is `(T, H * D)` for a batch of one, `(B, T, H * D)` or `(B, H, T, D)`, in any
+/// floating-point type: values are rounded to the problem's.
+struct Inputs {
+  HostArray q;
+  HostArray k;
+  HostArray v;
+};
+
+enum class Part : std::uint8_t { q, k, v, o };
+
+/// Where a host array keeps each job's rows. The rows of K and V are keys; those of Q and the output are query rows.
+class Layout {
+ public:
+  /// `rank` is 2, 3 or 4.
+  Layout(const Problem& problem, Part part, Index rank);
+  /// That of `shape`. Throws InputError unless it is one of the three.
+  Layout(const Problem& problem, Part part, const Shape& shape);
+
+  /// `(T, H * D)` for a batch of one, and otherwise `(B, T, H * D)`.
+  static Index usual_rank(const Problem& problem) { return problem.batch == 1 ? 2 : 3; }
+
+  [[nodiscard]] Shape shape() const;
+  /// The elements in a row.
+  [[nodiscard]] Index width() const { return width_; }
+  /// Of a row's first element.
+  [[nodiscard]] Index offset(Index job, Index row) const;
+
+  /// Rows `rows.first`, `rows.first + step` and so on, as a matrix of `dtype`.
+  [[nodiscard]] HostArray take(const HostArray& whole, DType dtype, Index job, Range rows, Index step = 1) const;
+  /// The reverse, for arrays of one type.
+  void put(HostArray& whole, Index job, Range rows, const HostArray& values) const;
+
+ private:
+  Index rank_;
+  Index batch_;
+  Index jobs_per_sequence_;
+  Index heads_per_job_;
+  Index tokens_;
+  Index width_;
+};
+
+/// Seeded standard normal numbers in the usual layout, for Q, K or V.
+HostArray random_input(const Problem& problem, Part part, std::uint64_t seed);
+Inputs random_inputs(const Problem& problem, std::uint64_t seed);
+
+}  // namespace kernbench::attention

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernbench/study/bench.hpp"
+
+namespace kernbench {
+
+/// Adds `gemm`; see docs/benches.md.
+void add_gemm_bench(BenchRegistry& benches);
+
+}  // namespace kernbench

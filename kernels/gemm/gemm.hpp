@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernbench/kernbench.hpp"
+
+namespace kernbench::gemm {
+
+/// PEs split the rows of `a`, `out` and `residual` alike, and each holds all of the others.
+template <class T>
+struct Operands {
+  T a{};
+  T b{};
+  T out{};
+  // For the epilogue ops that have no number: (N), (n, N) and (M, N).
+  T bias{};
+  T scale{};
+  T residual{};
+};
+
+using Tensors = Operands<Tensor>;
+
+enum class Method : std::uint8_t {
+  /// One composite command a PE, with both operands streamed.
+  composite,
+  /// Operand blocks held in scratch and double-buffered.
+  blocked,
+};
+
+struct Settings {
+  Method method = Method::blocked;
+  /// As `parse_epilogue` gives it.
+  Epilogue epilogue{};
+  /// For `blocked`. A size of 0 is chosen to fit scratch.
+  TileSize block{0, 0, 0};
+};
+
+/// `out = epilogue(a x b)`. Throws InputError for a missing operand, or for other shapes or placements.
+Result launch(Context& ctx, const Tensors& tensors, const Settings& settings = {});
+
+/// `epilogue` with the operands that are present in `from`. Throws InputError, naming one that is missing.
+template <class T>
+Epilogue bind(const Epilogue& epilogue, const Operands<T>& from) {
+  if (epilogue.empty()) return epilogue;
+  return bind_epilogue(epilogue, {{"bias", from.bias}, {"scale", from.scale}, {"residual", from.residual}});
+}
+
+}  // namespace kernbench::gemm

@@ -1,0 +1,19 @@
+#include "kernbench/kernels/stock/stock.hpp"
+
+#include "kernbench/kernels/attention/bench.hpp"
+#include "kernbench/kernels/collective/bench.hpp"
+#include "kernbench/kernels/gemm/bench.hpp"
+#include "kernbench/kernels/transfers/bench.hpp"
+
+namespace kernbench {
+
+BenchRegistry stock_benches() {
+  BenchRegistry benches;
+  add_attention_benches(benches);
+  add_gemm_bench(benches);
+  add_collective_bench(benches);
+  add_transfers_bench(benches);
+  return benches;
+}
+
+}  // namespace kernbench

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernbench/config/document.hpp"
+#include "kernbench/runtime/context.hpp"
+
+namespace kernbench {
+
+/// An entry of a list of transfers.
+struct TimedTransfer {
+  Transfer transfer;
+  /// Since the launch. It is issued no sooner.
+  Duration at{};
+};
+
+inline constexpr Index max_transfers = 4'000'000;
+
+/// One entry: `{pe: 0, op: read, slice: 7, bytes: 4096}`, with `at_ns` and `noc` optional. `name` stands for it in
+/// messages. Throws InputError, also for a PE or network that this machine lacks.
+TimedTransfer read_transfer(const Document& entry, const Topology& topology, std::string name = "");
+/// A YAML or JSON list of them. Throws InputError.
+std::vector<TimedTransfer> read_transfers(const std::string& file, const Topology& topology);
+
+struct Replay {
+  Result result;
+  /// When each entry completed, since the launch.
+  std::vector<Duration> done;
+};
+
+/// One launch in which each PE issues its entries in list order, without waiting for earlier ones.
+Replay replay_transfers(Context& context, const std::vector<TimedTransfer>& entries);
+
+}  // namespace kernbench

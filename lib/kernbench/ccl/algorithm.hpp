@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "kernbench/ccl/call.hpp"
+#include "kernbench/ccl/pipe.hpp"
+
+namespace kernbench::ccl {
+
+/// One way to carry out collectives: a coroutine for each operation that it has.
+struct Algorithm {
+  using Body = std::function<Task<>(Call)>;
+
+  std::string summary{};
+  Body all_reduce{};
+  Body reduce_scatter{};
+  Body all_gather{};
+  Body broadcast{};
+  Body reduce{};
+  Body all_to_all{};
+
+  /// Empty if it lacks the operation.
+  [[nodiscard]] const Body& body(Operation operation) const;
+};
+
+// What the stock algorithms are made of. Each reads `call.operation`, so use `Call::as` to make one a phase.
+
+/// An all-reduce, reduce-scatter or all-gather, one way round the group's ring.
+Task<> ring_pass(Call call);
+/// Every block is handed on round the ring until it is home.
+Task<> ring_all_to_all(Call call);
+
+/// An all-reduce, reduce-scatter or all-gather, in which each block's owner deals with every other rank.
+Task<> direct_exchange(Call call);
+Task<> direct_all_to_all(Call call);
+
+/// Streams up or down any tree, given this rank's place in it.
+Task<> reduce_along(Call call, TreeNode node);
+Task<> broadcast_along(Call call, TreeNode node);
+
+}  // namespace kernbench::ccl

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <utility>
+#include <vector>
+
+#include "kernbench/ccl/call.hpp"
+
+namespace kernbench::ccl {
+
+/// Streams one rank's chunks through a few scratch buffers. An algorithm states its steps in plain order, and the Pipe
+/// overlaps them: loads and receives are issued a few steps early, and a send or store is waited for only when
+/// `window` later chunks have been sent or stored too. So an algorithm cannot deadlock, even on queues of one slot,
+/// if no rank needs more than `window` chunks sent before their receivers ask for them.
+///
+/// Ranges are positions in the whole buffer, also for an all-gather's input and a reduce-scatter's output.
+class Pipe {
+ public:
+  /// Data on its way through. It keeps its buffer while it lives, and must not outlive its Pipe.
+  class Chunk {
+   public:
+    Chunk(Pipe& pipe, Index slot) : pipe_(&pipe), slot_(slot) {}
+    Chunk(Chunk&& other) noexcept : pipe_(std::exchange(other.pipe_, nullptr)), slot_(other.slot_) {}
+    Chunk& operator=(Chunk other) noexcept {
+      std::swap(pipe_, other.pipe_);
+      std::swap(slot_, other.slot_);
+      return *this;
+    }
+    ~Chunk() {
+      if (pipe_ != nullptr) pipe_->steps_.push_back({Step::Kind::release, slot_});
+    }
+
+   private:
+    friend Pipe;
+
+    Pipe* pipe_;
+    Index slot_;
+  };
+
+  /// Loads and receives under way.
+  static constexpr Index lookahead = 5;
+  /// What an algorithm takes if it keeps one chunk while it fetches others.
+  static constexpr Index buffers_for(Index window) { return window + lookahead + 1; }
+
+  /// No chunk will be longer than `largest`. `call` must outlive the Pipe.
+  Pipe(const Call& call, Index largest, Index window);
+  Pipe(const Call& call, Index largest) : Pipe(call, largest, call.group.settings().window) {}
+
+  /// Part of this rank's input.
+  Task<Chunk> take(Range range) { return fetch(no_rank, range); }
+  /// The next chunk that rank `from` sends here.
+  Task<Chunk> receive(Index from, Index count);
+
+  /// Reduces `other` into `into`, after any sends and stores of either have left. `other` is spent.
+  void merge(const Chunk& into, const Chunk& other) { steps_.push_back({Step::Kind::merge, into.slot_, other.slot_}); }
+  void send(const Chunk& chunk, Index to) { steps_.push_back({Step::Kind::send, chunk.slot_, to}); }
+  /// Writes it to this rank's output, from position `first`.
+  void put(const Chunk& chunk, Index first) { steps_.push_back({Step::Kind::put, chunk.slot_, first}); }
+
+  /// Waits for every step. An algorithm must end with it.
+  Task<> finish();
+
+ private:
+  static constexpr Index no_rank = -1;
+
+  struct Step {
+    /// `fetched` only marks how far the loads and receives are ahead.
+    enum class Kind : std::uint8_t { fetched, merge, send, put, release };
+
+    Kind kind;
+    Index slot;
+    Index argument = 0;
+  };
+
+  struct Slot {
+    Tile buffer;
+    /// The part of `buffer` that the chunk fills.
+    Tile data{};
+    /// Where in the whole buffer it was taken from, while it is unchanged; otherwise negative.
+    Index origin = -1;
+    std::vector<Pending<>> writers{};
+    std::vector<Pending<>> readers{};
+  };
+
+  Task<Chunk> fetch(Index from, Range range);
+  /// Carries out the oldest steps, until only those of the last `ahead` fetches remain.
+  Task<> run_steps(Index ahead);
+  Task<> run_own_merge(Tile into, Tile other);
+  Index add_slot();
+  void issue_take(Slot& slot, Index first);
+  void issue_put(Slot& slot, Index first);
+
+  const Call& call_;
+  TLContext& tl_;
+  ScratchScope scope_;
+  Index largest_;
+  Index window_;
+  /// Where the input and the output begin in the whole buffer.
+  Index input_first_ = 0;
+  Index output_first_ = 0;
+  bool in_place_ = false;
+
+  std::deque<Slot> slots_;
+  std::vector<Index> idle_;
+  /// Released, with sends or stores not yet waited for; oldest first.
+  std::deque<Index> draining_;
+  std::deque<Step> steps_;
+  Index fetched_ahead_ = 0;
+};
+
+}  // namespace kernbench::ccl

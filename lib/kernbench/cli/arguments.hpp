@@ -1,0 +1,38 @@
+#pragma once
+// Internal: not installed.
+
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernbench/study/study.hpp"
+
+namespace kernbench::cli {
+
+/// A command line, checked as far as it can be without its bench and its files.
+struct Arguments {
+  enum class Command : std::uint8_t { list, topology, run, sweep, tune };
+
+  /// As it was invoked.
+  std::string program;
+  Command command = Command::list;
+  std::string bench;
+  std::string topology = "default";
+  std::vector<std::string> sets;
+  /// Its topology is still to be loaded.
+  StudyOptions study;
+  std::string json;
+  bool list_keys = false;
+  Index top = 5;
+
+  std::string sweep_file;
+  std::string out;
+  std::optional<Index> jobs;
+};
+
+/// Empty if the words only asked for help or the version, which is written to `out`. Throws InputError.
+std::optional<Arguments> parse_arguments(const std::vector<std::string>& words, std::ostream& out);
+
+}  // namespace kernbench::cli

@@ -1,0 +1,18 @@
+#pragma once
+// Internal: not installed.
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "kernbench/study/row.hpp"
+
+namespace kernbench::cli {
+
+/// The parameters that the rows share, a table with the rest, and each row's explanation if it has one.
+void print_rows(std::ostream& out, const std::string& bench, const std::vector<Row>& rows);
+
+/// Prints each failed row's error, and returns the exit status.
+int print_failures(std::ostream& err, const std::vector<Row>& rows);
+
+}  // namespace kernbench::cli

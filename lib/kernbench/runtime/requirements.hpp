@@ -1,0 +1,17 @@
+#pragma once
+
+#include "kernbench/runtime/tensor.hpp"
+
+// Checks for a launcher to make on the tensors that it is given. Each throws InputError, calling the tensor `role`.
+
+namespace kernbench {
+
+void require_shape(const Tensor& tensor, const Shape& shape, std::string_view role);
+
+/// Every PE holds whole rows of the matrix `tensor`, and the same ones as it holds of `leader`.
+void require_rows_like(const Tensor& tensor, const Tensor& leader, std::string_view role);
+
+/// Every PE that holds rows of `leader` holds all of `tensor`.
+void require_whole_beside(const Tensor& tensor, const Tensor& leader, std::string_view role);
+
+}  // namespace kernbench

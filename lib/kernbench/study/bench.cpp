@@ -1,0 +1,63 @@
+#include "kernbench/study/bench.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace kernbench {
+namespace {
+
+template <class T>
+const T& declared_item(const Bench& bench, std::string_view kind, const std::vector<T>& items, std::string_view name) {
+  std::vector<std::string> known;
+  for (const T& item : items) {
+    if (item.name == name) return item;
+    known.push_back(item.name);
+  }
+  throw InputError(bench.name + ": " + unknown_name(kind, name, known));
+}
+
+template <class T>
+void require_distinct_names(const Bench& bench, std::string_view kind, const std::vector<T>& items) {
+  std::set<std::string> seen;
+  for (const T& item : items) {
+    if (!seen.insert(item.name).second) {
+      throw InputError(fmt::format("{}: {} '{}' is declared twice", bench.name, kind, item.name));
+    }
+  }
+}
+
+}  // namespace
+
+const Panel& Bench::panel(std::string_view wanted) const {
+  for (const Panel& candidate : panels) {
+    if (!wanted.empty() && candidate.long_name == wanted) return candidate;
+  }
+  return declared_item(*this, "panel", panels, wanted);
+}
+
+const Param& Bench::param(std::string_view wanted) const { return declared_item(*this, "parameter", params, wanted); }
+
+const BenchFile& Bench::input(std::string_view wanted) const { return declared_item(*this, "input", inputs, wanted); }
+
+const BenchFile& Bench::output(std::string_view wanted) const {
+  return declared_item(*this, "output", outputs, wanted);
+}
+
+void BenchRegistry::add(Bench bench) {
+  require_distinct_names(bench, "parameter", bench.params);
+  require_distinct_names(bench, "input", bench.inputs);
+  require_distinct_names(bench, "output", bench.outputs);
+  require_distinct_names(bench, "panel", bench.panels);
+  if (bench.panels.empty()) throw InputError(bench.name + ": a bench needs at least one panel");
+  for (const Panel& panel : bench.panels) {
+    if (!panel.run) throw InputError(fmt::format("{}: panel '{}' has nothing to run", bench.name, panel.name));
+    for (const NamedValue& preset : panel.defaults) static_cast<void>(bench.param(preset.name));
+  }
+  std::vector<std::string> aliases;
+  if (!bench.long_name.empty()) aliases.push_back(bench.long_name);
+  std::string name = bench.name;
+  Registry::add(std::move(name), std::move(bench), std::move(aliases));
+}
+
+}  // namespace kernbench

@@ -1,0 +1,118 @@
+#include "kernbench/study/param.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kernbench/base/error.hpp"
+#include "kernbench/base/names.hpp"
+#include "kernbench/config/scalar.hpp"
+
+namespace kernbench {
+namespace {
+
+struct ValueSpelling {
+  std::string operator()(Off /*value*/) const { return "off"; }
+  template <class T>
+  std::string operator()(const T& value) const {
+    return fmt::format("{}", value);
+  }
+  template <class T>
+  std::string operator()(const std::vector<T>& values) const {
+    return fmt::format("{}", fmt::join(values, ","));
+  }
+};
+
+/// "8,5", or "[8, 5]" as a row shows it.
+std::vector<Index> parse_integer_list(std::string_view text, Bounds bounds) {
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  std::vector<Index> values;
+  for (std::size_t first = 0; first <= text.size();) {
+    const std::size_t comma = std::min(text.find(',', first), text.size());
+    values.push_back(parse_integer(text.substr(first, comma - first), bounds));
+    first = comma + 1;
+  }
+  return values;
+}
+
+std::string one_of_choices(std::string_view text, const std::vector<std::string>& choices) {
+  for (const std::string& choice : choices) {
+    if (lower_case(choice) == lower_case(text)) return choice;
+  }
+  throw InputError(unknown_name("value", text, choices));
+}
+
+}  // namespace
+
+std::string to_text(const Value& value) { return std::visit(ValueSpelling{}, value); }
+
+Param Param::count(std::string name, Default fallback, std::string help) {
+  return {std::move(name), Kind::integer, std::move(fallback), std::move(help), 1};
+}
+
+Param Param::integer(std::string name, Default fallback, std::string help) {
+  return {std::move(name), Kind::integer, std::move(fallback), std::move(help)};
+}
+
+Param Param::integers(std::string name, Default fallback, std::string help) {
+  return {std::move(name), Kind::integers, std::move(fallback), std::move(help)};
+}
+
+Param Param::number(std::string name, Default fallback, std::string help) {
+  return {std::move(name), Kind::number, std::move(fallback), std::move(help)};
+}
+
+Param Param::flag(std::string name, bool fallback, std::string help) {
+  return {std::move(name), Kind::flag, fallback, std::move(help)};
+}
+
+Param Param::choice(std::string name, std::vector<std::string> choices, std::string help) {
+  if (choices.empty()) throw InputError("parameter '" + name + "' has no choices");
+  return {std::move(name), Kind::choice, choices.front(), std::move(help), 0, choices};
+}
+
+Param Param::dtype(std::string name, const std::vector<DType>& choices, std::string help) {
+  std::vector<std::string> names;
+  names.reserve(choices.size());
+  for (const DType type : choices) names.emplace_back(name_of(type));
+  Param param = choice(std::move(name), std::move(names), std::move(help));
+  param.kind = Kind::dtype;
+  return param;
+}
+
+Param Param::text(std::string name, Default fallback, std::string help) {
+  return {std::move(name), Kind::text, std::move(fallback), std::move(help)};
+}
+
+Value Param::parse(std::string_view written) const {
+  written = trimmed(written);
+  const bool unset_by_default = std::holds_alternative<Off>(fallback.value);
+  if (unset_by_default && lower_case(written) == (fallback.rule.empty() ? "off" : "auto")) return off;
+
+  const Bounds bounds{static_cast<double>(min), static_cast<double>(max_integer)};
+  switch (kind) {
+    case Kind::integer: return parse_integer(written, bounds);
+    case Kind::integers: return parse_integer_list(written, bounds);
+    case Kind::number: return parse_number(written);
+    case Kind::flag: return parse_boolean(written);
+    case Kind::choice: return one_of_choices(written, choices);
+    case Kind::dtype: return one_of_choices(name_of(parse_dtype(written)), choices);
+    case Kind::text: break;
+  }
+  return std::string(written);
+}
+
+std::string Param::accepted() const {
+  switch (kind) {
+    case Kind::integer: return fmt::format("{} or more", min);
+    case Kind::integers: return "list, as 8,5";
+    case Kind::number: return "number";
+    case Kind::flag: return "true, false";
+    case Kind::choice:
+    case Kind::dtype: return fmt::format("{}", fmt::join(choices, ", "));
+    case Kind::text: break;
+  }
+  return "text";
+}
+
+}  // namespace kernbench

@@ -1,0 +1,73 @@
+#include "kernbench/study/run_point.hpp"
+
+#include <fmt/core.h>
+
+#include <new>
+
+#include "kernbench/study/workload.hpp"
+
+namespace kernbench {
+namespace {
+
+void describe_point(Row& row, const Point& point) {
+  row.params = point.params();
+  row.facts = point.facts;
+  for (const Param& param : point.bench().params) {
+    if (param.name == "dtype" && param.kind == Param::Kind::dtype && point.has("dtype")) {
+      row.peak_flops_per_ns = point.cost_model().peak_flops_per_ns(point.dtype());
+    }
+  }
+}
+
+void require_plausible(const Row& row, const RunOptions& options) {
+  if (const std::optional<Verdict>& check = row.findings.check; check && !check->passed()) {
+    throw Error(fmt::format("the values are wrong: their relative L2 error is {:.3g}, and the tolerance is {:.3g}",
+                            check->error, check->tolerance));
+  }
+  if (row.facts.roofline && row.result->latency < *row.facts.roofline) {
+    throw Error(
+        fmt::format("the latency of {} is below the roofline of {}: the kernel skips work, or the floor is wrong",
+                    format_ns(row.result->latency), format_ns(*row.facts.roofline)));
+  }
+  for (const std::string& name : options.outputs) {
+    if (!row.findings.outputs.contains(name)) throw Error(fmt::format("the panel gave no output '{}'", name));
+  }
+}
+
+void simulate_point(Row& row, const Point& point, const RunOptions& options) {
+  describe_point(row, point);
+  if (!point.refusal.empty()) throw InputError(point.refusal);
+
+  ContextOptions settings = options.context;
+  settings.cost_model = point.workload().cost_model();
+  Context context{point.topology(), settings};
+  for (Observer* observer : options.observers) context.observe(*observer);
+
+  Run run{point, context, options.verify && settings.values, options.outputs};
+  row.result = point.panel().run(run);
+  describe_point(row, run);
+  row.findings = std::move(run.findings());
+  require_plausible(row, options);
+}
+
+}  // namespace
+
+Row run_point(const Point& point, const RunOptions& options) {
+  const Panel& panel = point.panel();
+  Row row{panel.long_name.empty() ? panel.name : panel.long_name, panel.name};
+  try {
+    simulate_point(row, point, options);
+    return row;
+  } catch (const InputError& error) {
+    row.error = error.what();
+    row.bad_input = true;
+  } catch (const std::bad_alloc&) {
+    row.error = "the host ran out of memory; --timing-only gives the same times in far less";
+  } catch (const std::exception& error) {
+    row.error = error.what();
+  }
+  if (row.error.empty()) row.error = "the panel threw an exception with no message";
+  return row;
+}
+
+}  // namespace kernbench

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernbench/study/row.hpp"
+
+namespace kernbench {
+
+/// How a point is simulated, whatever the bench.
+struct RunOptions {
+  /// Its cost model is replaced by that of the bench.
+  ContextOptions context{};
+  /// Compare values, if there are any, with the bench's reference.
+  bool verify = true;
+  /// They watch the run, and must outlive it.
+  std::vector<Observer*> observers{};
+  /// The tensors to leave in `Findings::outputs`.
+  std::vector<std::string> outputs{};
+};
+
+/// Simulates a planned point on a fresh machine. Whatever goes wrong, a failed check and a latency below the roofline
+/// included, is left in the row's `error`.
+Row run_point(const Point& point, const RunOptions& options);
+
+}  // namespace kernbench

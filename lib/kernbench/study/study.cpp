@@ -1,0 +1,116 @@
+#include "kernbench/study/study.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+
+#include "kernbench/analysis/op_log.hpp"
+#include "kernbench/analysis/trace.hpp"
+#include "kernbench/data/npy.hpp"
+#include "kernbench/data/reference_math.hpp"
+#include "kernbench/study/output_file.hpp"
+
+namespace kernbench {
+namespace {
+
+/// The files of a single panel, opened before it runs.
+class PanelFiles {
+ public:
+  PanelFiles(const Bench& bench, const StudyOptions& options) {
+    for (const Assignment& file : options.outputs) {
+      if (!options.context.values) throw InputError("a timing-only run computes no values to write as an output");
+      if (!tensors_.try_emplace(bench.output(file.name).name, file.text).second) {
+        throw InputError(fmt::format("output '{}' is given twice", file.name));
+      }
+    }
+    if (!options.op_log.empty()) log_.emplace(log_file_.emplace(options.op_log).stream(), options.topology);
+    if (!options.trace.empty()) {
+      trace_.emplace(trace_file_.emplace(options.trace).stream(), options.topology, options.trace_filter);
+    }
+  }
+
+  void attach_to(RunOptions& options) {
+    if (log_) options.observers.push_back(&*log_);
+    if (trace_) options.observers.push_back(&*trace_);
+    for (const auto& tensor : tensors_) options.outputs.push_back(tensor.first);
+  }
+
+  /// A failed launch's log and trace show what led up to the failure, so they are kept.
+  void commit(const Row& row) {
+    if (row.bad_input) return;
+    for (const auto& [name, values] : row.findings.outputs) {
+      OutputFile& file = tensors_.at(name);
+      write_npy(file.stream(), values);
+      file.commit();
+    }
+    if (log_) log_file_->commit();
+    if (trace_) {
+      trace_->finish();
+      trace_file_->commit();
+    }
+  }
+
+ private:
+  std::map<std::string, OutputFile> tensors_;
+  std::optional<OutputFile> log_file_;
+  std::optional<OutputFile> trace_file_;
+  std::optional<OpLogWriter> log_;
+  std::optional<TraceWriter> trace_;
+};
+
+void require_single_panel(const std::vector<Point>& points) {
+  if (points.size() == 1) return;
+  std::string names;
+  for (const Point& point : points) names += (names.empty() ? "" : ", ") + point.panel().name;
+  throw InputError("outputs, op logs and traces need a single panel; choose one with --panel: " + names);
+}
+
+}  // namespace
+
+std::vector<Point> plan_study(const Bench& bench, const StudyOptions& options) {
+  const std::vector<const Panel*> panels = select_panels(bench, options.panels);
+  const std::vector<NamedValue> given = parse_params(bench, options.params);
+  const auto workload = std::make_shared<const Workload>(bench, options.topology, options.model, options.inputs);
+
+  std::vector<Point> points;
+  for (const Panel* panel : panels) {
+    Point point = workload->plan(*panel, given);
+    if (point.facts.not_applicable.empty()) {
+      points.push_back(std::move(point));
+    } else if (!options.panels.empty() || (points.empty() && panel == panels.back())) {
+      throw InputError(fmt::format("panel '{}' does not apply: {}", panel->name, point.facts.not_applicable));
+    }
+  }
+  return points;
+}
+
+std::vector<Row> run_study(const Bench& bench, const StudyOptions& options) {
+  const std::vector<Point> points = plan_study(bench, options);
+  if (std::none_of(points.begin(), points.end(), [](const Point& point) { return point.refusal.empty(); })) {
+    throw InputError(points.empty() ? bench.name + " has no panels" : points.front().refusal);
+  }
+  if (!options.outputs.empty() || !options.op_log.empty() || !options.trace.empty()) require_single_panel(points);
+  PanelFiles files{bench, options};
+
+  const auto total = static_cast<Index>(points.size());
+  const Index side_by_side = std::clamp<Index>(options.context.threads, 1, total);
+  RunOptions each{options.context, options.verify};
+  files.attach_to(each);
+
+  std::vector<Row> rows(points.size());
+  std::mutex reporting;
+  Index done = 0;
+  if (options.on_progress) options.on_progress({0, total});
+  parallel_for(total, side_by_side, [&](Index index) {
+    const auto mine = static_cast<std::size_t>(index);
+    rows[mine] = run_point(points[mine], each);
+    const std::lock_guard lock{reporting};
+    if (options.on_progress) options.on_progress({++done, total});
+  });
+  files.commit(rows.front());
+  return rows;
+}
+
+}  // namespace kernbench

@@ -1,0 +1,146 @@
+#include "kernbench/study/sweep.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernbench/config/topology_file.hpp"
+#include "kernbench/study/digest.hpp"
+
+namespace kernbench {
+namespace {
+
+/// Puts `value` at a dotted path, with its place in the sweep file. A map replaces only the members that it has.
+void assign_path(Document& tree, const std::string& path, const Document& value) {
+  const std::size_t dot = path.find('.');
+  const std::string head = path.substr(0, dot);
+  if (dot == std::string::npos && !value.is_map()) {
+    tree.set(head, value);
+    return;
+  }
+  Document* child = tree.find(head);
+  if (child == nullptr) child = &tree.set(head, Document::map());
+  child->set_place(value.place());
+  if (dot != std::string::npos) {
+    assign_path(*child, path.substr(dot + 1), value);
+  } else {
+    for (const Document& member : value.items()) assign_path(*child, member.key(), member);
+  }
+}
+
+const Document& node_at_path(const Document& tree, const std::string& path) {
+  const std::size_t dot = path.find('.');
+  return dot == std::string::npos ? tree.at(path) : node_at_path(tree.at(path.substr(0, dot)), path.substr(dot + 1));
+}
+
+}  // namespace
+
+Sweep::Sweep(SweepSpec spec)
+    : spec_(std::move(spec)), size_(std::ssize(spec_.panels)), base_topology_(to_document(spec_.topology)) {
+  auto points = static_cast<double>(size_);
+  for (const SweepAxis& axis : spec_.axes) points *= static_cast<double>(axis.at(0).values.size());
+  if (points > SweepSpec::max_points) {
+    throw InputError(fmt::format("the sweep has {:.0f} points, and the limit is {}", points, SweepSpec::max_points));
+  }
+  size_ = static_cast<Index>(points);
+
+  const ContextOptions& context = spec_.run.context;
+  common_.set("bench", spec_.bench->name);
+  common_.set("values", context.values);
+  common_.set("verify", spec_.run.verify);
+  common_.set("explain", context.explain);
+  common_.set("sanitize", context.sanitize);
+  common_.set("jitter", context.jitter ? Document(*context.jitter) : Document());
+  common_.set("max_events", context.limits.events);
+  common_.set("max_time_ps", context.limits.time.count());
+  const auto note_file = [&](const std::string& role, const std::string& path) {
+    std::error_code code;
+    files_.push_back({path, std::filesystem::last_write_time(path, code)});
+    common_.set(role, file_digest(path));
+  };
+  if (!spec_.model.empty()) note_file("model", spec_.model);
+  for (const Assignment& input : spec_.inputs) note_file("input " + input.name, input.text);
+}
+
+const Panel& Sweep::panel_at(Index index) const {
+  return *spec_.panels[static_cast<std::size_t>(index) % spec_.panels.size()];
+}
+
+std::vector<Sweep::Choice> Sweep::choices_at(Index index) const {
+  std::vector<Choice> choices;
+  auto stride = static_cast<std::size_t>(size_);
+  for (const SweepAxis& axis : spec_.axes) {
+    const std::size_t length = axis[0].values.size();
+    stride /= length;
+    for (const SweptKey& key : axis) {
+      choices.push_back({&key, &key.values.at(static_cast<std::size_t>(index) / stride % length)});
+    }
+  }
+  return choices;
+}
+
+std::vector<NamedValue> Sweep::params_at(Index index) const {
+  std::vector<NamedValue> given;
+  for (const auto [key, value] : choices_at(index)) {
+    if (key->is_param) given.push_back({key->name, swept_value(spec_.bench->param(key->name), *value)});
+  }
+  std::sort(given.begin(), given.end(), [](const NamedValue& a, const NamedValue& b) { return a.name < b.name; });
+  return given;
+}
+
+std::shared_ptr<const Workload> Sweep::workload_at(Index index) const {
+  const Index combination = index / std::ssize(spec_.panels);
+  const std::lock_guard lock{mutex_};
+  if (combination != latest_combination_) {
+    Document machine = base_topology_;
+    for (const auto [key, value] : choices_at(index)) {
+      if (!key->is_param) assign_path(machine, key->name, *value);
+    }
+    latest_workload_ =
+        std::make_shared<const Workload>(*spec_.bench, read_topology(machine), spec_.model, spec_.inputs);
+    latest_combination_ = combination;
+  }
+  return latest_workload_;
+}
+
+Point Sweep::plan(Index index) const { return workload_at(index)->plan(panel_at(index), params_at(index)); }
+
+Document Sweep::run(Index index) const {
+  const Row row = run_point(plan(index), spec_.run);
+  for (const ReadFile& file : files_) {
+    if (std::error_code code; std::filesystem::last_write_time(file.path, code) != file.modified) {
+      throw Error(fmt::format("'{}' changed during the sweep; run the same command again", file.path));
+    }
+  }
+  return to_document(row);
+}
+
+Document Sweep::set_of(Index index) const {
+  const Document machine = to_document(workload_at(index)->topology());
+  Document set = Document::map();
+  for (const Choice& choice : choices_at(index)) {
+    if (!choice.key->is_param) set.set(choice.key->name, node_at_path(machine, choice.key->name));
+  }
+  return set;
+}
+
+std::string Sweep::key_of(Index index) const {
+  Document key = common_;
+  key.set("panel", panel_at(index).name);
+  key.set("topology", to_document(workload_at(index)->topology()));
+  Document& params = key.set("params", Document::map());
+  for (const NamedValue& given : params_at(index)) params.set(given.name, to_text(given.value));
+  return to_json(key, JsonLayout::one_line);
+}
+
+std::string Sweep::digest() const {
+  Document all = Document::list({common_, base_topology_});
+  for (const Panel* panel : spec_.panels) all.push_back(panel->name);
+  for (const SweepAxis& axis : spec_.axes) {
+    Document& keys = all.push_back(Document::map());
+    for (const SweptKey& key : axis) keys.set(key.name, Document::list(key.values));
+  }
+  return text_digest(to_json(all, JsonLayout::one_line));
+}
+
+}  // namespace kernbench

@@ -1,0 +1,115 @@
+#include "kernbench/study/sweep_run.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+
+#include "kernbench/data/reference_math.hpp"
+#include "kernbench/study/csv.hpp"
+#include "kernbench/study/output_file.hpp"
+#include "kernbench/study/result_file.hpp"
+
+namespace kernbench {
+namespace {
+
+constexpr std::size_t failures_kept = 3;
+
+bool row_is_ok(const Document& row) { return row.at("ok") == Document(true); }
+
+}  // namespace
+
+SweepSummary run_sweep(const Sweep& sweep, const std::filesystem::path& folder, Index jobs,
+                       const ProgressListener& on_progress) {
+  SweepRun run{sweep, folder, on_progress};
+  work_on(sweep, run, jobs);
+  return run.write_results();
+}
+
+void work_on(const Sweep& sweep, PointQueue& queue, Index jobs) {
+  std::atomic<bool> exhausted = false;
+  parallel_for(sweep.size(), jobs, [&](Index /*turn*/) {
+    if (const std::optional<Index> index = exhausted ? std::nullopt : queue.take()) {
+      queue.finish(*index, to_json(sweep.run(*index), JsonLayout::one_line));
+    } else {
+      exhausted = true;
+    }
+  });
+}
+
+SweepRun::SweepRun(const Sweep& sweep, const std::filesystem::path& folder, ProgressListener on_progress)
+    : sweep_(&sweep), folder_(folder), store_(folder / "points"), on_progress_(std::move(on_progress)) {
+  std::string first_obstacle;
+  bool any_runs = false;
+  for (Index index = 0; index < sweep.size(); ++index) {
+    const Point point = sweep.plan(index);
+    const bool applies = point.facts.not_applicable.empty();
+    any_runs = any_runs || (applies && point.refusal.empty());
+    if (first_obstacle.empty()) first_obstacle = applies ? point.refusal : point.facts.not_applicable;
+
+    // A failure may have been the host's, so it is tried again.
+    const std::optional<Document> stored = applies ? store_.find(sweep.key_of(index)) : std::nullopt;
+    const bool reused = stored && row_is_ok(*stored);
+    applies_.push_back(applies);
+    missing_.push_back(applies && !reused);
+    ++(applies ? summary_.rows : summary_.left_out);
+    if (reused) ++summary_.reused;
+  }
+  if (!any_runs) throw InputError("no point of the sweep can run: " + first_obstacle);
+
+  store_.create();
+  for (const char* name : {"sweep.json", "sweep.csv"}) const OutputFile trial{folder / name};
+  progress_.total = summary_.rows - summary_.reused;
+  if (on_progress_) on_progress_(progress_);
+}
+
+std::optional<Index> SweepRun::take() {
+  const std::lock_guard lock{mutex_};
+  while (next_ < missing_.size() && !missing_[next_]) ++next_;
+  if (next_ == missing_.size()) return std::nullopt;
+  return static_cast<Index>(next_++);
+}
+
+void SweepRun::finish(Index index, const std::string& row_json) {
+  store_.put(sweep_->key_of(index), row_json);
+  const std::lock_guard lock{mutex_};
+  ++progress_.done;
+  if (on_progress_) on_progress_(progress_);
+}
+
+void SweepRun::for_each_row(const std::function<void(const Document&)>& visit) const {
+  for (Index index = 0; index < sweep_->size(); ++index) {
+    if (!applies_[static_cast<std::size_t>(index)]) continue;
+    const std::optional<Document> stored = store_.find(sweep_->key_of(index));
+    if (!stored) throw Error(fmt::format("a finished point is gone from '{}'; run the sweep again", folder_.string()));
+    Document row;
+    for (const Document& field : stored->items()) {
+      row.set(field.key(), field);
+      if (field.key() == "name") row.set("set", sweep_->set_of(index));
+    }
+    visit(row);
+  }
+}
+
+SweepSummary SweepRun::write_results() const {
+  SweepSummary summary = summary_;
+  OutputFile json{folder_ / "sweep.json"};
+  ResultWriter writer{json.stream(), sweep_->spec().bench->name, sweep_->spec().topology};
+  CsvTable table;
+  for_each_row([&](const Document& row) {
+    writer.add(row);
+    table.add_columns(row);
+    if (row_is_ok(row)) return;
+    ++summary.failed;
+    if (summary.failures.size() < failures_kept) summary.failures.push_back(row);
+  });
+  writer.finish();
+
+  OutputFile csv{folder_ / "sweep.csv"};
+  table.write_heading(csv.stream());
+  for_each_row([&](const Document& row) { table.write_row(csv.stream(), row); });
+  json.commit();
+  csv.commit();
+  return summary;
+}
+
+}  // namespace kernbench

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernbench/study/study.hpp"
+
+namespace kernbench {
+
+struct Tuned {
+  /// Given beside the user's parameters, these reproduce the row.
+  std::vector<NamedValue> choices;
+  Row row;
+};
+
+struct TuneResult {
+  /// The fastest few, and then each slower one that holds less KV cache than all before it. Equal latencies are
+  /// ordered by KV bytes, then by scratch. It does not depend on the number of threads.
+  std::vector<Tuned> best;
+
+  // What became of the candidates. With several threads, a few that one would rule out may be simulated.
+  Index simulated = 0;
+  /// Of those simulated.
+  Index failed = 0;
+  Index ruled_out = 0;
+  Index over_scratch = 0;
+  Index over_hbm = 0;
+  Index refused = 0;
+  std::string first_failure;
+};
+
+/// Searches the bench's panels and tunables, timing-only, for the `top` fastest. The winner is then run again as
+/// `options` ask, which by default checks its values; its row says how that went.
+/// Throws InputError if no candidate fits, and Error if all that fit fail.
+TuneResult tune(const Bench& bench, const StudyOptions& options = {}, Index top = 5);
+
+}  // namespace kernbench

@@ -1,0 +1,88 @@
+#include "kernbench/study/workload.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernbench/data/npy.hpp"
+
+namespace kernbench {
+
+std::vector<NamedValue> parse_params(const Bench& bench, const std::vector<Assignment>& written) {
+  std::vector<NamedValue> values;
+  for (const Assignment& one : written) {
+    const Param& param = bench.param(one.name);
+    if (std::any_of(values.begin(), values.end(), [&](const NamedValue& seen) { return seen.name == one.name; })) {
+      throw InputError(fmt::format("parameter '{}' is given twice", one.name));
+    }
+    try {
+      values.push_back({one.name, param.parse(one.text)});
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("parameter '{}': {}", one.name, error.what()));
+    }
+  }
+  return values;
+}
+
+std::vector<const Panel*> select_panels(const Bench& bench, const std::vector<std::string>& names) {
+  std::vector<const Panel*> panels;
+  for (const std::string& name : names) {
+    const Panel* panel = &bench.panel(name);
+    if (std::find(panels.begin(), panels.end(), panel) == panels.end()) panels.push_back(panel);
+  }
+  if (names.empty()) {
+    for (const Panel& panel : bench.panels) panels.push_back(&panel);
+  }
+  return panels;
+}
+
+Workload::Workload(const Bench& bench, const Topology& topology, std::string model,
+                   const std::vector<Assignment>& inputs)
+    : bench_(&bench), topology_(topology), model_(std::move(model)) {
+  validate(topology);
+  cost_model_ = bench.cost_model ? bench.cost_model(topology) : std::make_shared<const CostModel>(topology);
+  if (!model_.empty() && !bench.read_model) throw InputError(bench.name + " does not take a model");
+  for (const Assignment& file : inputs) {
+    Input input{file.text};
+    if (bench.input(file.name).tensor) {
+      const NpyInfo header = read_npy_info(file.text);
+      input.shape = header.shape;
+      input.dtype = header.dtype;
+    }
+    if (!inputs_.emplace(file.name, std::move(input)).second) {
+      throw InputError(fmt::format("input '{}' is given twice", file.name));
+    }
+  }
+}
+
+bool Workload::has_input(std::string_view name) const { return inputs_.contains(bench_->input(name).name); }
+
+const Workload::Input& Workload::input(std::string_view name) const {
+  if (!has_input(name))
+    throw InputError(fmt::format("{0} needs the input '{1}': --input {1}=FILE", bench_->name, name));
+  return inputs_.find(name)->second;
+}
+
+Point Workload::plan(const Panel& panel, const std::vector<NamedValue>& given) const {
+  Point point{shared_from_this(), panel, given};
+  try {
+    if (!model_.empty()) bench_->read_model(point, model_);
+    if (bench_->plan) bench_->plan(point);
+    if (panel.plan && point.facts.not_applicable.empty()) panel.plan(point);
+  } catch (const Error& error) {
+    point.refusal = error.what();
+  }
+  return point;
+}
+
+const void* Workload::share(const std::string& key, const std::function<std::shared_ptr<const void>()>& make) const {
+  std::unique_lock finding{mutex_};
+  Shared& shared = shared_[key];
+  finding.unlock();
+
+  const std::lock_guard making{shared.making};
+  if (!shared.value) shared.value = make();
+  return shared.value.get();
+}
+
+}  // namespace kernbench

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "kernbench/study/bench.hpp"
+
+namespace kernbench {
+
+/// `NAME=TEXT` as a user wrote it: a parameter's value or a file's path.
+struct Assignment {
+  std::string name;
+  std::string text;
+};
+
+/// Throws InputError for an unknown or repeated name, or a bad value.
+std::vector<NamedValue> parse_params(const Bench& bench, const std::vector<Assignment>& written);
+/// The panels of these names, each once; no names means all. Throws InputError.
+std::vector<const Panel*> select_panels(const Bench& bench, const std::vector<std::string>& names);
+
+/// What the points of one run have in common: the bench, which must outlive it, the machine and the files.
+/// It lives in a `shared_ptr`, and any thread may use it.
+class Workload : public std::enable_shared_from_this<Workload> {
+ public:
+  struct Input {
+    std::string path;
+    Shape shape{};
+    DType dtype = DType::f32;
+  };
+
+  /// Reads the tensors' headers. Throws InputError for a bad machine or a file that the bench does not take.
+  Workload(const Bench& bench, const Topology& topology, std::string model, const std::vector<Assignment>& inputs);
+
+  [[nodiscard]] const Bench& bench() const { return *bench_; }
+  [[nodiscard]] const Topology& topology() const { return topology_; }
+  [[nodiscard]] const std::shared_ptr<const CostModel>& cost_model() const { return cost_model_; }
+  [[nodiscard]] bool has_input(std::string_view name) const;
+  [[nodiscard]] const Input& input(std::string_view name) const;
+
+  /// Resolves the parameters and states the facts, simulating nothing. What the bench refuses is left in `refusal`.
+  [[nodiscard]] Point plan(const Panel& panel, const std::vector<NamedValue>& given) const;
+
+  /// See `Point::shared`.
+  const void* share(const std::string& key, const std::function<std::shared_ptr<const void>()>& make) const;
+
+ private:
+  struct Shared {
+    std::mutex making;
+    std::shared_ptr<const void> value;
+  };
+
+  const Bench* bench_;
+  Topology topology_;
+  std::shared_ptr<const CostModel> cost_model_;
+  std::string model_;
+  std::map<std::string, Input, std::less<>> inputs_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, Shared> shared_;
+};
+
+}  // namespace kernbench

@@ -1,0 +1,170 @@
+#include "kernbench/analysis/critical_path.hpp"
+
+#include <numeric>
+
+#include "analysis/source_lines.hpp"
+#include "kernbench/base/random.hpp"
+#include "kernbench/runtime/context.hpp"
+#include "kernbench/sim/simulation.hpp"
+#include "support/check.hpp"
+
+namespace kernbench::test {
+namespace {
+
+using enum ResourceKind;
+
+/// "pe_cpu 2 ns, hbm 100 ns".
+std::string spell_times(const ResourceTimes& times) {
+  std::string text;
+  for (const ResourceKind kind : all_resource_kinds) {
+    if (times[kind] != 0ns)
+      text += (text.empty() ? "" : ", ") + std::string(name_of(kind)) + ' ' + format_ns(times[kind]);
+  }
+  return text;
+}
+
+Explanation explanation_of(const Result& result) {
+  REQUIRE(result.explanation);
+  const Explanation& explanation = *result.explanation;
+  const auto& times = explanation.by_resource.values;
+  CHECK(std::accumulate(times.begin(), times.end(), Duration{}) == result.latency);
+
+  std::vector<Duration> line_times(explanation.by_line.size());
+  Duration reached{};
+  for (const Explanation::Segment& segment : explanation.chain) {
+    CHECK(segment.start == std::exchange(reached, segment.end));
+    line_times.at(segment.line) += segment.end - segment.start;
+  }
+  CHECK(reached == result.latency);
+  for (std::size_t i = 0; i < line_times.size(); ++i) CHECK(explanation.by_line[i].time == line_times[i]);
+  CHECK(std::is_sorted(line_times.rbegin(), line_times.rend()));
+  return explanation;
+}
+
+const std::string long_load_line = line_below(3);
+const std::string long_exp_line = line_below(4);
+Task<> load_beside_exp(TLContext& tl, TensorRef x, int exps) {
+  const Pending<Tile> loaded = tl.load(x);
+  const Tile tile = co_await tl.zeros({64, 64});
+  for (int i = 0; i < exps; ++i) co_await tl.exp(tile, tile);
+  co_await loaded;
+}
+
+TEST_CASE("of two overlapping chains, the path is the longer, launch after launch") {
+  Context ctx{default_topology(), {.values = false, .explain = true}};
+  const Tensor x = ctx.zeros({128, 128}, DType::f32, DPPolicy{});
+
+  const Explanation load = explanation_of(ctx.launch("k", load_beside_exp, x, 3));
+  CHECK(spell_times(load.by_resource) == "pe_cpu 2 ns, pe_dma 8 ns, hbm 612 ns");
+  CHECK(load.bottleneck == hbm);
+  CHECK(load.sentence ==
+        "The bottleneck is HBM (hbm), with 98% of the critical path, led by dma_read at " + long_load_line + '.');
+
+  // zeros takes 4 + 16 ns, and each exp 4 + 16 * 4.
+  const Explanation math = explanation_of(ctx.launch("k", load_beside_exp, x, 10));
+  CHECK(spell_times(math.by_resource) == "pe_math 700 ns, pe_cpu 24 ns");
+  CHECK(math.by_line.at(0).where == long_exp_line);
+  CHECK(math.by_line.at(0).label == "exp");
+  CHECK(math.by_line.at(0).time == 700ns);
+  CHECK(math.by_line.at(0).resource == pe_math);
+}
+
+TEST_CASE("the path follows a message across SIPs to the PE that sent it") {
+  Topology topology;
+  topology.host.launch_ns = 50;
+  Context ctx{topology, {.values = false, .explain = true}};
+  ctx.wire(0, Port::next, 128, Port::prev);
+  const auto kernel = [](TLContext& tl) -> Task<> {
+    if (tl.pe() == 0) {
+      const Tile tile = co_await tl.zeros({32, 32});
+      co_await tl.send(Port::next, tile);
+    } else {
+      const Tile tile = co_await tl.recv(Port::prev, {32, 32}, DType::f32);
+      co_await tl.dot(tile, tile);
+    }
+  };
+  const Explanation explanation = explanation_of(ctx.launch_on({0, 128}, "k", kernel));
+  // 4 KiB crosses in 128 + 500 ns and is copied in 4; the dot fetches for 8 ns, multiplies for 18 and stores for 4.
+  CHECK(spell_times(explanation.by_resource) ==
+        "pe_gemm 18 ns, pe_math 8 ns, pe_fetch_store 12 ns, pe_cpu 6 ns, pe_ipcq 12 ns, system_link 628 ns, launch 50 "
+        "ns");
+  std::vector<PeId> pes;
+  for (const Explanation::Segment& segment : explanation.chain) pes.push_back(segment.pe);
+  pes.erase(std::unique(pes.begin(), pes.end()), pes.end());
+  CHECK(pes == std::vector<PeId>{-1, 0, 128});
+}
+
+TEST_CASE("resources that tie share a flow's time, and the sentence says so") {
+  Context ctx{default_topology(), {.values = false, .explain = true}};
+  const Tensor x = ctx.zeros({256, 256}, DType::f32, std::vector<Shard>{{8, {{0, 256}, {0, 256}}}});
+  const auto kernel = [](TLContext& tl, TensorRef from) -> Task<> { co_await tl.load(from); };
+  // The slice and the die-to-die link both carry 128 GB/s, so 256 KiB takes 2048 ns.
+  const Explanation explanation = explanation_of(ctx.launch_on({3}, "k", kernel, x.on(8)));
+  CHECK(spell_times(explanation.by_resource) == "pe_cpu 2 ns, pe_dma 8 ns, hbm 1124 ns, sip_link 1040 ns");
+  CHECK(spell_times(explanation.tied) == "hbm 1024 ns, sip_link 1024 ns");
+  CHECK(explanation.sentence == Has{"; for 91% of that time it ties with the die-to-die network (sip_link), so that "
+                                    "time is shared among them and shrinks only if all get faster."});
+}
+
+TEST_CASE("a harness's own waits go to launch") {
+  Context ctx{default_topology(), {.values = false, .explain = true}};
+  const auto main = [](Context* context) -> Task<> {
+    co_await context->simulation().delay(300ns);
+    co_await context->transfer({.bytes = 128});
+    co_await context->simulation().delay(40ns);
+  };
+  const Explanation explanation = explanation_of(ctx.run("waits", main(&ctx)));
+  CHECK(spell_times(explanation.by_resource) == "pe_cpu 2 ns, pe_dma 8 ns, hbm 101 ns, launch 340 ns");
+  CHECK(explanation.by_line.at(0).where.empty());
+  CHECK(explanation.sentence == "The bottleneck is the host (launch), with 75% of the critical path.");
+}
+
+TEST_CASE("a launch that takes no time has an empty path") {
+  Context ctx{default_topology(), {.explain = true}};
+  const Explanation explanation = explanation_of(ctx.launch_on({0}, "k", [](TLContext&) -> Task<> { co_return; }));
+  CHECK(explanation.bottleneck == launch);
+  CHECK(explanation.sentence == "The launch took no time, so it has no bottleneck.");
+}
+
+TEST_CASE("the path covers the latency exactly under jitter") {
+  Context ctx{default_topology(), {.values = false, .jitter = 7, .explain = true}};
+  const Tensor x = ctx.zeros({999, 77}, DType::f32, DPPolicy{.pe = Split::row_wise, .num_pes = 7});
+  CHECK(explanation_of(ctx.launch("k", load_beside_exp, x, 2)).bottleneck == hbm);
+}
+
+TEST_CASE("a Step that began before the launch counts only from then") {
+  CriticalPath path;
+  path.on_launch_begin("k", 900ns);
+  Step step{.id = 5, .parent = 4, .start = 0ns, .end = 1200ns, .busy = {}, .label = "dma_read"};
+  step.time[hbm] = 800ns;
+  step.time[port] = 400ns;
+  path.on_step(step);
+  path.on_launch_end(1200ns, 5);
+  CHECK(spell_times(path.explanation().by_resource) == "hbm 200 ns, port 100 ns");
+}
+
+TEST_CASE("the path is found among many Steps of any size") {
+  Random random{3};
+  CriticalPath path;
+  path.on_launch_begin("k", {});
+  // With each Step, the totals of the chain that it ends.
+  std::vector<std::pair<Time, ResourceTimes>> chains(1);
+  for (StepId id = 1; id <= 20'000; ++id) {
+    const Index back = random.between(1, std::min<Index>(static_cast<Index>(id), id % 50 == 0 ? 3000 : 5));
+    Step step{.id = id, .parent = id - static_cast<StepId>(back), .busy = {}, .pe = random.below(4096), .label = "op"};
+    ResourceTimes totals = chains[step.parent].second;
+    step.start = chains[step.parent].first;
+    step.end = chains.back().first + Duration{random.below(Index{1} << random.below(40))};
+    const Duration part{random.between(0, (step.end - step.start).count())};
+    step.time.values.at(static_cast<std::size_t>(random.below(12))) += part;
+    step.time.values.at(static_cast<std::size_t>(random.below(12))) += step.end - step.start - part;
+    for (const ResourceKind kind : all_resource_kinds) totals[kind] += step.time[kind];
+    chains.emplace_back(step.end, totals);
+    path.on_step(step);
+  }
+  path.on_launch_end(chains.back().first, 20'000);
+  CHECK(path.explanation().by_resource == chains.back().second);
+}
+
+}  // namespace
+}  // namespace kernbench::test

@@ -1,0 +1,140 @@
+#include <fstream>
+
+#include "attention/trial.hpp"
+#include "kernbench/data/npy.hpp"
+
+namespace kernbench::attention::test {
+namespace {
+
+/// Saves random q, k and v of these shapes, and names them as inputs.
+std::vector<Assignment> saved(const ScratchFolder& folder, const std::array<Shape, 3>& shapes,
+                              const std::array<DType, 3>& dtypes = {DType::f32, DType::f32, DType::f32}) {
+  std::vector<Assignment> inputs;
+  for (std::size_t i = 0; i < 3; ++i) {
+    const std::string name(1, "qkv"[i]);
+    std::ofstream file{folder.file(name + ".npy"), std::ios::binary};
+    write_npy(file, HostArray::random(shapes[i], dtypes[i], i));
+    inputs.push_back({name, folder.file(name + ".npy")});
+  }
+  return inputs;
+}
+
+double rel_l2_of(const Row& row) {
+  REQUIRE(row.error == "");
+  return row.findings.check.value().error;
+}
+
+}  // namespace
+
+TEST_CASE("the prefill study answers to its long names and has the headline sizes") {
+  const Bench& bench = bench_named("milestone-gqa-prefill-long-ctx-4cases");
+  CHECK(bench.panel("single_kv_group_prefill_long_ctx_gqa_cube_sp_pe_sp").name == "cube_sp_pe_sp");
+  CHECK(bench_named("milestone-gqa-decode-long-ctx-4cases").panels.front().long_name ==
+        "single_kv_group_decode_long_ctx_gqa_cube_sp_pe_tp");
+  CHECK(planned("gqa-prefill", {}) == Has{" C=8 P=8 T_q=4096 S_kv=4096 h_q=8 h_kv=1 d_head=128 d_v=128 dtype=f16 "});
+  CHECK(planned("gqa-prefill", {}) == Has{" causal=false window=off tile_q=64 tile_kv=256 reduce=chain "});
+  CHECK(planned("gqa-decode", {}) == Has{" T_q=1 S_kv=131072 "});
+  // 4 * 32768 * 4096 * 128 FLOPs on 64 PEs of 8192 a nanosecond.
+  for (const Point& point : plan_study(bench, {})) CHECK(point.facts.roofline == Duration{131072ns});
+}
+
+TEST_CASE("a prefill row has all six occupancies, and a check") {
+  const std::vector<Row> rows = rows_of("gqa-prefill", {.params = {{"T_q", "8"}, {"S_kv", "512"}}});
+  REQUIRE(rows.size() == 4);
+  for (const Row& row : rows) {
+    CHECK(rel_l2_of(row) <= 2e-3);
+    for (const Engine engine : all_engines) {
+      const bool idle = engine == Engine::pe_ipcq && row.name == "cube_repl_pe_tp";
+      CHECK((row.result->occupancy[engine] == 0ns) == idle);
+    }
+  }
+}
+
+TEST_CASE("in the Llama panels every rank ends with the answer") {
+  const std::vector<Row> rows = rows_of("milestone-gqa-llama70b", {.context = {.sanitize = true}});
+  // A ring of n is n - 1 steps of K and V from each rank; an all-reduce is 3 messages each way on n - 1 edges.
+  const std::array<Index, 4> ranks{8, 8, 32, 32};
+  const std::array<Index, 4> messages{112, 42, 192, 144};
+  const std::array<Index, 4> tokens{16, 1, 16, 1};
+  REQUIRE(rows.size() == 4);
+  for (std::size_t i = 0; i < 4; ++i) {
+    CHECK(rel_l2_of(rows[i]) <= 2e-3);
+    CHECK(rows[i].result->active_pes == ranks[i]);
+    CHECK(rows[i].result->count("ipcq_copy") == messages[i]);
+    CHECK(rows[i].result->counts.hbm_write == ranks[i] * tokens[i] * 64 * 2);
+    CHECK(rows[i].facts.kv_bytes_per_pe == 2 * 16 * 64 * 2);
+  }
+}
+
+TEST_CASE("the long-context panels complete with the right values") {
+  const std::vector<Row> rows = rows_of("gqa-long-context");
+  REQUIRE(rows.size() == 2);
+  CHECK(rel_l2_of(rows[0]) <= 2e-3);
+  CHECK(rows[0].result->active_pes == 8);
+  CHECK(rows[0].facts.kv_bytes_per_pe == 1 * mib);
+  CHECK(rel_l2_of(rows[1]) <= 2e-3);
+  CHECK(rows[1].result->counts.hbm_write == 4 * 4 * 64 * 2);
+  CHECK(rows[1].facts.kv_bytes_per_pe == 4 * mib);
+}
+
+TEST_CASE("at a million tokens and 80 layers, only case 2 does not fit HBM") {
+  for (const Point& point : plan_study(bench_named("gqa-decode"), {.params = {{"S_kv", "1048576"}}})) {
+    CHECK(point.facts.fits_hbm == (point.panel().name != "cube_repl_pe_tp"));
+  }
+}
+
+TEST_CASE("defaults follow the other parameters and the machine") {
+  CHECK(planned("gqa-prefill", {.params = {{"S_kv", "100"}}}) == Has{" T_q=100 S_kv=100 "});
+  CHECK(planned("gqa-decode", {.params = {{"kv_lens", "8,5"}}}) == Has{" batch=2 kv_lens=8,5 "});
+  CHECK(planned("gqa-prefill", {.params = {{"window", "9"}}}) == Has{" causal=true window=9 "});
+  CHECK(planned("gqa-prefill", {.params = {{"softcap", "0"}}}) == Has{" softcap=off "});
+  Topology small;
+  small.system.sips = 1;
+  small.sip.cubes = {1, 2};
+  small.cube.pes = {2, 2};
+  small.pe.tcm.scratch_kib = 128;
+  CHECK(planned("gqa-prefill", {.topology = small}) == Has{" C=2 P=4 "});
+  CHECK(planned("gqa-prefill", {.topology = small}) == Has{" tile_q=32 tile_kv=32 "});
+}
+
+TEST_CASE("input files set the sizes, and the output takes the layout of q") {
+  const ScratchFolder folder;
+  const auto output_shape = [&](const std::array<Shape, 3>& shapes, std::vector<Assignment> params = {}) {
+    const std::vector<Row> rows = rows_of("gqa-prefill", {.panels = {"cube_sp_pe_sp"},
+                                                          .params = std::move(params),
+                                                          .inputs = saved(folder, shapes),
+                                                          .outputs = {{"o", folder.file("o.npy")}}});
+    CHECK(rel_l2_of(rows.front()) <= 1e-5);
+    return read_npy(folder.file("o.npy")).shape();
+  };
+  CHECK(output_shape({{{5, 512}, {70, 256}, {70, 64}}}) == Shape{5, 128});
+  CHECK(output_shape({{{5, 48}, {70, 16}, {70, 16}}}) == Shape{5, 48});
+  CHECK(output_shape({{{2, 5, 48}, {2, 70, 16}, {2, 70, 6}}}, {{"h_kv", "2"}}) == Shape{2, 5, 18});
+  CHECK(output_shape({{{2, 6, 5, 8}, {2, 70, 16}, {2, 2, 70, 3}}}) == Shape{2, 6, 5, 3});
+}
+
+TEST_CASE("input files that disagree or are ambiguous are refused") {
+  const ScratchFolder folder;
+  const auto refusal = [&](std::vector<Assignment> inputs, std::vector<Assignment> params = {}) {
+    return error_of<InputError>([&] { planned("gqa-prefill", {.params = params, .inputs = inputs}); });
+  };
+  CHECK(refusal(saved(folder, {{{5, 128}, {7, 128}, {8, 128}}})) == Has{"S_kv"});
+  CHECK(refusal(saved(folder, {{{5, 128}, {7, 128}, {7, 128}}}), {{"T_q", "6"}}) == Has{"input 'q'"});
+  CHECK(refusal(saved(folder, {{{5}, {7, 128}, {7, 128}}})) == Has{"input 'q' must be (T, H * D), (B, T, H * D) or"});
+  CHECK(refusal(saved(folder, {{{5, 100}, {7, 64}, {7, 64}}})) ==
+        Has{"input 'q' has 100 columns, which is not a multiple of d_head = 64"});
+  CHECK(refusal(saved(folder, {{{5, 2048}, {7, 256}, {7, 256}}})) ==
+        Has{"may be 16 and 2 heads of 128, or 8 and 1 heads of 256; give d_head, h_q or h_kv"});
+  CHECK(refusal(saved(folder, {{{5, 8}, {7, 8}, {7, 8}}}, {DType::f32, DType::f16, DType::f16})) ==
+        Has{"the inputs mix f32 and f16; give dtype"});
+  CHECK(refusal(saved(folder, {{{5, 8}, {7, 8}, {7, 8}}}, {DType::i32, DType::i32, DType::i32})) ==
+        Has{"input 'q' holds i32, and attention takes floating-point values"});
+}
+
+TEST_CASE("values that the host cannot hold are refused before any are made") {
+  const Row row = rows_of("gqa-decode", {.panels = {"cube_sp_pe_sp"}, .params = {{"S_kv", "700000000"}, {"h_kv", "8"}}}).front();
+  CHECK(row.error == Has{"--timing-only"});
+  CHECK(row.bad_input);
+}
+
+}  // namespace kernbench::attention::test

@@ -1,0 +1,79 @@
+#include "kernbench/kernels/transfers/bench.hpp"
+#include "study/twice_bench.hpp"
+
+namespace kernbench::test {
+namespace {
+
+Row replayed(const std::string& text, const Topology& topology = {}) {
+  BenchRegistry benches;
+  add_transfers_bench(benches);
+  const Folder folder;
+  return run_study(benches.at("transfers"),
+                   {.inputs = {{"transfers", folder.write("t.yaml", text)}}, .topology = topology})
+      .at(0);
+}
+
+std::string done_ns(const std::string& text, const Topology& topology = {}) {
+  return to_text(replayed(text, topology).field("done_ns"));
+}
+
+TEST_CASE("transfers take the times of the machine's formulas") {
+  CHECK(done_ns("- {pe: 0, op: read, slice: 0, bytes: 1048576}") == "8302");
+  CHECK(done_ns("- {pe: 0, op: read, slice: 128, bytes: 1048576}") == "33878");
+  BenchRegistry benches;
+  add_transfers_bench(benches);
+  const Folder folder;
+  const std::string path = folder.write("t.json", R"([{"pe": 0, "op": "read", "slice": 7, "bytes": 1048576},
+                               {"pe": 1, "op": "write", "slice": 1, "bytes": 4096, "at_ns": 250}])");
+  const std::vector<Row> rows = run_study(benches.at("transfers"), {.inputs = {{"transfers", path}}});
+  const Row& row = rows.at(0);
+  CHECK(to_text(row.field("done_ns")) == "8318,392");
+  CHECK(row.result->latency == 8318ns);
+  CHECK(row.result->counts.hbm_write == 4096);
+  CHECK(row.result->active_pes == 2);
+}
+
+TEST_CASE("transfers from eight PEs share one slice") {
+  std::string text;
+  for (int pe = 0; pe < 8; ++pe) text += "- {pe: " + std::to_string(pe) + ", op: read, slice: 0, bytes: 1048576}\n";
+  CHECK(replayed(text).result->latency == 65654ns);
+}
+
+TEST_CASE("a PE issues its transfers in list order, without waiting for earlier ones") {
+  // The write is due at once, but follows the read through the CPU: 1000 + 2 + 2 + 8 + 1 + 100.
+  CHECK(done_ns("- {pe: 0, op: read, slice: 1, bytes: 128000, at_ns: 1000}\n"
+                "- {pe: 0, op: write, slice: 0, bytes: 128}") == "2114,1113");
+}
+
+TEST_CASE("transfers on different networks do not share a port") {
+  Topology machine;
+  machine.cube.nocs = 2;
+  machine.pe.port_gb_s = 64;
+  machine.pe.dma.streams = 2;
+  const std::string first = "- {pe: 0, op: read, slice: 0, bytes: 64000}\n";
+  CHECK(done_ns(first + "- {pe: 0, op: read, slice: 0, bytes: 64000, noc: 1}", machine) == "1110,1118");
+  CHECK(done_ns(first + "- {pe: 0, op: read, slice: 0, bytes: 64000, noc: 0}", machine) == "2102,2110");
+}
+
+TEST_CASE("a bad list of transfers is refused with its line") {
+  const auto refusal = [](const std::string& text) { return error_of<InputError>([&] { replayed(text); }); };
+  const std::string good = "- {pe: 0, op: read, slice: 0, bytes: 64}\n";
+  CHECK(refusal(good + "- {pe: 512, op: read, slice: 0, bytes: 1}") ==
+        Has{"t.yaml:2:4: entry 2.pe: expected a value from 0 to 511, got 512"});
+  CHECK(refusal("- {pe: 0, op: raed, slice: 0, bytes: 1}") == Has{"'raed'"});
+  CHECK(refusal("- {pe: 0, op: read, slice: 0, bytes: 4KB}") == Has{"'4KB'"});
+  CHECK(refusal("- {pe: 0, op: read, slice: 0, bytes: 1, at: 5}") == Has{"unknown key 'at'"});
+  CHECK(refusal("- {pe: 0, op: read, slice: 0, bytes: 1, noc: 1}") == Has{"noc: expected"});
+  CHECK(refusal("- {pe: 0, op: read, bytes: 1}") == Has{"'slice'"});
+  CHECK(refusal("# nothing\n") == Has{"the list has no transfers"});
+
+  BenchRegistry benches;
+  add_transfers_bench(benches);
+  CHECK(error_of<InputError>([&] { run_study(benches.at("transfers")); }) ==
+        "transfers needs the input 'transfers': --input transfers=FILE");
+  CHECK(error_of<InputError>([&] { run_study(benches.at("transfers"), {.model = "m.json"}); }) ==
+        "transfers does not take a model");
+}
+
+}  // namespace
+}  // namespace kernbench::test
