@@ -4,10 +4,13 @@ project('kernbench', 'cpp',
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=12'],
 )
 
+# A subproject builds only the libraries that its parent links, and installs nothing.
+standalone = not meson.is_subproject()
+
 # A subproject's default_options are ignored, and an unoptimised simulator is ten times slower.
 library_options = ['cpp_std=c++20']
-if meson.is_subproject()
-  library_options += ['optimization=2']
+if not standalone
+  library_options += ['optimization=2', 'unity=on', 'unity_size=12']
 endif
 
 # Fused multiply-adds would make simulated times depend on the host's instruction set.
@@ -22,11 +25,18 @@ fmt_dep = dependency('fmt', version: '>=9', include_type: 'system')
 yaml_dep = dependency('yaml-cpp', version: '>=0.7', include_type: 'system')
 eigen_dep = dependency('eigen3', version: '>=3.4', include_type: 'system')
 json_dep = dependency('nlohmann_json', version: '>=3.11', include_type: 'system')
+cli11_dep = dependency('CLI11', version: '>=2.1', include_type: 'system', required: standalone, allow_fallback: true)
 
 subdir('lib')
 subdir('kernels')
 
-if not meson.is_subproject()
+meson.override_dependency('kernbench', kernels_dep)
+if cli11_dep.found()
+  meson.override_dependency('kernbench-cli', declare_dependency(dependencies: [cli_dep, kernels_dep]))
+endif
+
+if standalone
+  subdir('lib/package')
   subdir('apps')
   subdir('tests')
 endif

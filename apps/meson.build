@@ -1,4 +1,4 @@
-executable('kernbench', 'kernbench.cpp', dependencies: [kernels_dep, cli_dep], install: true)
+kernbench_exe = executable('kernbench', 'kernbench.cpp', dependencies: [kernels_dep, cli_dep], install: true)
 
 # One demo program for each of these panels, named like gqa_prefill_cube_sp_pe_sp.
 cases = ['cube_sp_pe_tp', 'cube_repl_pe_tp', 'cube_repl_pe_sp', 'cube_sp_pe_sp']
@@ -16,4 +16,5 @@ foreach bench, panels : demo_panels
   endforeach
 endforeach
 
+subdir('examples')
 subdir('plot')

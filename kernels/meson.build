@@ -3,12 +3,10 @@
 parts = []
 foreach folder : ['attention', 'gemm', 'collective', 'transfers', 'examples', 'stock']
   subdir(folder)
-  install_headers(headers, subdir: 'kernbench/kernels' / folder)
-  if sources.length() > 0
-    parts += static_library(folder, sources, dependencies: [core_dep, eigen_dep], pic: true,
-                            override_options: library_options)
-  endif
+  installed_headers += {'kernbench/kernels' / folder: headers}
+  parts += static_library(folder, sources, kwargs: part_settings,
+                          dependencies: core_dep.partial_dependency(compile_args: true, includes: true))
 endforeach
 
-kernels_lib = static_library('kernbench_kernels', link_whole: parts, pic: true, install: true)
-kernels_dep = declare_dependency(link_with: kernels_lib, dependencies: core_dep)
+kernels_lib = static_library('kernbench_kernels', link_whole: parts, pic: true, install: standalone)
+kernels_dep = declare_dependency(link_with: kernels_lib, dependencies: core_dep, version: meson.project_version())

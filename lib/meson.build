@@ -2,22 +2,24 @@ lib_include = include_directories('.')
 public_deps = [boost_dep, threads_dep]
 private_deps = [fmt_dep, yaml_dep, json_dep]
 
-install_headers('kernbench/kernbench.hpp', subdir: 'kernbench')
+# For a library that is only a piece of one that is installed.
+part_settings = {'pic': true, 'build_by_default': false, 'override_options': library_options}
 
 # A layer includes only those before it. Each folder's meson.build sets `sources` and `headers`, and may add libraries
 # of its own to `parts`.
 parts = []
+installed_headers = {'kernbench': files('kernbench/kernbench.hpp'), 'kernbench/cli': files('kernbench/cli/cli.hpp')}
 foreach layer : ['base', 'sim', 'config', 'ops', 'hardware', 'data', 'analysis', 'tl', 'runtime', 'ccl', 'study']
   subdir('kernbench' / layer)
-  install_headers(headers, subdir: 'kernbench' / layer)
-  if sources.length() > 0
-    parts += static_library(layer, sources, include_directories: lib_include, dependencies: public_deps + private_deps,
-                            pic: true, override_options: library_options)
-  endif
+  installed_headers += {'kernbench' / layer: headers}
+  parts += static_library(layer, sources, include_directories: lib_include, dependencies: public_deps + private_deps,
+                          kwargs: part_settings)
 endforeach
 
-kernbench_lib = static_library('kernbench', link_whole: parts, pic: true, install: true)
+kernbench_lib = static_library('kernbench', link_whole: parts, pic: true, install: standalone)
 core_dep = declare_dependency(link_with: kernbench_lib, include_directories: lib_include,
                               dependencies: public_deps + private_deps)
 
-subdir('kernbench/cli')
+if cli11_dep.found()
+  subdir('kernbench/cli')
+endif

@@ -3,8 +3,3 @@ install_data('kernbench-plot', install_dir: get_option('bindir'), install_mode: 
 install_subdir('kernbench_plot', install_dir: get_option('bindir') / '..' / 'share' / 'kernbench',
                exclude_directories: '__pycache__')
 
-plot_python = import('python').find_installation('/usr/bin/python3', modules: ['matplotlib'], required: false)
-if plot_python.found()
-  test('plot', plot_python, args: ['-B', '-m', 'unittest', 'discover', '-s', 'tests', '-t', '.'],
-       workdir: meson.current_source_dir(), suite: 'slow', timeout: 600)
-endif

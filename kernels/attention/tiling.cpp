@@ -57,9 +57,8 @@ Tiling lay_out_scratch(const Settings& settings, const RankLoad& load, Bytes scr
 /// The largest power of two below `size`, which is at least 2.
 Index next_smaller(Index size) { return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(size - 1))); }
 
-}  // namespace
-
-Tiling choose_tiling(const Settings& settings, const RankLoad& load, Bytes scratch) {
+/// Shrinks the open tile sizes from their usual ones until a good block fits.
+Tiling shrink_to_fit(const Settings& settings, const RankLoad& load, Bytes scratch) {
   const Problem& problem = settings.problem;
   const Bytes key_bytes = std::max(problem.d_head, problem.value_size()) * size_of(problem.dtype);
   const Index usual_keys =
@@ -83,6 +82,14 @@ Tiling choose_tiling(const Settings& settings, const RankLoad& load, Bytes scrat
       return tiling;
     }
   }
+}
+
+}  // namespace
+
+Tiling choose_tiling(Settings settings, const RankLoad& load, Bytes scratch) {
+  // Keys may have shrunk to make room for rows that then shrank too, so they are chosen afresh for the final rows.
+  settings.tile_q = shrink_to_fit(settings, load, scratch).tile_q;
+  return shrink_to_fit(settings, load, scratch);
 }
 
 }  // namespace kernbench::attention

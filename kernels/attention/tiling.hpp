@@ -29,6 +29,6 @@ struct Tiling {
 };
 
 /// Chooses the tile sizes that `settings` leaves open, and then the largest block that fits `scratch`.
-Tiling choose_tiling(const Settings& settings, const RankLoad& load, Bytes scratch);
+Tiling choose_tiling(Settings settings, const RankLoad& load, Bytes scratch);
 
 }  // namespace kernbench::attention

@@ -18,7 +18,8 @@ std::vector<Param> declared_params() {
   return {
       Param::choice("op", operations, "The operation"),
       Param::choice("reduce_op", {ccl::reduce_op_names.begin(), ccl::reduce_op_names.end()}, "The reduction"),
-      Param::integer("elements", Index{1} << 20, "Of the whole buffer; rounded up where each rank needs an equal block"),
+      Param::integer("elements", Index{1} << 20,
+                     "Of the whole buffer; rounded up where each rank needs an equal block"),
       Param::dtype("dtype", {all_dtypes.begin(), all_dtypes.end()}, "The element type"),
       Param::count("sips", 1, "The first SIPs take part"),
       Param::count("cubes", 1, "The first cubes of each SIP take part"),
@@ -84,8 +85,8 @@ void plan(Point& point, const ccl::AlgorithmRegistry& algorithms) {
 
 std::vector<Tunable> tunables(const Point& point) {
   constexpr Index most_chunk_sizes = 6;
-  const Index largest =
-      std::min(point.topology().pe.tcm.scratch_kib / ccl::Pipe::buffers_for(2), ceil_div(problem_of(point).bytes(), kib));
+  const Index largest = std::min(point.topology().pe.tcm.scratch_kib / ccl::Pipe::buffers_for(2),
+                                 ceil_div(problem_of(point).bytes(), kib));
   std::vector<Value> chunks;
   for (Index chunk = std::max<Index>(largest, 1); chunk > 0 && std::ssize(chunks) < most_chunk_sizes; chunk /= 2) {
     chunks.emplace_back(chunk);

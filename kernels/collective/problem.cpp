@@ -135,9 +135,9 @@ Duration floor_of(const Problem& problem, const Topology& topology, Index sips, 
   const auto hbm_bytes = static_cast<double>((problem.input_size() + problem.output_size()) * size_of(problem.dtype));
   const double sip_gb_s =
       topology.system.link.bandwidth_gb_s * static_cast<double>(cubes * std::max<Index>(links_out(topology), 1));
-  return from_ns(std::max({hbm_bytes / topology.slice_gb_s(),
-                           bytes * share_sent(problem, problem.ranks) / topology.pe.port_gb_s,
-                           bytes * share_sent(problem, sips) / sip_gb_s}));
+  return from_ns(
+      std::max({hbm_bytes / topology.slice_gb_s(), bytes * share_sent(problem, problem.ranks) / topology.pe.port_gb_s,
+                bytes * share_sent(problem, sips) / sip_gb_s}));
 }
 
 }  // namespace kernbench::collective

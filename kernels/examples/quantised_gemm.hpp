@@ -12,7 +12,8 @@ struct QuantisedGemmSettings {
 };
 
 /// `out[m, n] = sum over k of a[m, k] * b[k, n] * scales[k / group_size, n]`, for i8 `a` and `b`. PEs split the rows of
-/// `a` and `out` alike, and each holds all of `b` and `scales`. Throws InputError for other shapes, types or placements.
+/// `a` and `out` alike, and each holds all of `b` and `scales`. Throws InputError for other shapes, types or
+/// placements.
 Result quantised_gemm(Context& ctx, const Tensor& a, const Tensor& b, const Tensor& scales, const Tensor& out,
                       const QuantisedGemmSettings& settings = {});
 

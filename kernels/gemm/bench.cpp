@@ -74,7 +74,8 @@ void read_input_header(Point& point, const Input& input) {
   if (!input.used(point)) throw InputError(source + " is used by no op of the epilogue; see -p epilogue");
   const Shape shape = point.input_shape(input.name);
   if (shape.rank() != std::ssize(input.axes) || shape.size() == 0) {
-    throw InputError(fmt::format("{} must have {} axes, none of them empty; got {}", source, input.axes.size(), to_string(shape)));
+    throw InputError(
+        fmt::format("{} must have {} axes, none of them empty; got {}", source, input.axes.size(), to_string(shape)));
   }
   for (Index axis = 0; axis < shape.rank(); ++axis) point.fix(input.axes[axis], shape[axis], source);
   if (input.factor() && !point.given("dtype")) {
@@ -90,8 +91,10 @@ void require_at_most(const Point& point, const char* name, Index most) {
 }
 
 Work work_of(const Point& point) {
-  return {{ceil_div(point.integer("M"), pe_count(point)), point.integer("K"), point.integer("N")}, point.dtype(),
-          out_dtype(point), epilogue_of(point)};
+  return {{ceil_div(point.integer("M"), pe_count(point)), point.integer("K"), point.integer("N")},
+          point.dtype(),
+          out_dtype(point),
+          epilogue_of(point)};
 }
 
 TileSize blocks_of(const Point& point) {
@@ -193,7 +196,8 @@ Result simulate(Run& run, Method method) {
   Result result = launch(ctx, tensors, settings);
   if (run.wants_output("out")) run.output("out", ctx.to_host(tensors.out));
   if (run.verifying()) {
-    const auto& expected = run.shared("gemm reference", [&] { return reference(values, settings.epilogue, run.threads()); });
+    const auto& expected =
+        run.shared("gemm reference", [&] { return reference(values, settings.epilogue, run.threads()); });
     run.verify(verify(ctx.to_host(tensors.out), expected));
   }
   return result;

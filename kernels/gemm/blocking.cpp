@@ -9,7 +9,9 @@ Bytes block_bytes(const Work& work, TileSize block) {
   constexpr Bytes real = 4;
   constexpr Bytes alignment_slack = 64;
   const auto any = [&](auto test) { return std::any_of(work.epilogue.begin(), work.epilogue.end(), test); };
-  const bool partial_products = any([](const EpilogueOp& op) { return op.scope == Scope::k_tile; });
+  // A product that is scaled, or is in integers, needs a buffer on its way to the f32 sums.
+  const bool partial_products =
+      is_integer(work.dtype) || any([](const EpilogueOp& op) { return op.scope == Scope::k_tile; });
   const bool residual = any([](const EpilogueOp& op) { return op.op == MathOp::residual; });
   const Bytes operands = (block.m + block.n) * block.k * size_of(work.dtype) + block.n * real;
   const Bytes each_output = real + size_of(work.out_dtype) + (partial_products ? real : 0) + (residual ? real : 0);

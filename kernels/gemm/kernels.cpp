@@ -76,7 +76,8 @@ class BlockWorker {
     const Range depth{first, std::min({block_.k, k_ - first, group_ - first % group_})};
     Step step{depth, tl_.load(refs_.a.rows(rows).cols(depth), corner(into.a, rows, depth)),
               tl_.load(refs_.b.rows(depth).cols(cols), corner(into.b, depth, cols))};
-    if (refs_.scale) step.scale = tl_.load(refs_.scale.rows(first / group_, 1).cols(cols), into.scale.cols(0, cols.count));
+    if (refs_.scale)
+      step.scale = tl_.load(refs_.scale.rows(first / group_, 1).cols(cols), into.scale.cols(0, cols.count));
     return step;
   }
 
@@ -111,7 +112,8 @@ Task<> composite_kernel(TLContext& tl, Operands<TensorRef> refs, Epilogue epilog
 }
 
 Task<> blocked_kernel(TLContext& tl, Operands<TensorRef> refs, Epilogue epilogue, TileSize wanted) {
-  const Work work{{refs.a.shape()[0], refs.a.shape()[1], refs.b.shape()[1]}, refs.a.dtype(), refs.out.dtype(), epilogue};
+  const Work work{
+      {refs.a.shape()[0], refs.a.shape()[1], refs.b.shape()[1]}, refs.a.dtype(), refs.out.dtype(), epilogue};
   const TileSize block = choose_blocks(work, wanted, tl.scratch_available());
   std::array<Pending<>, blocks_in_flight> workers;
   for (Index i = 0; i < blocks_in_flight; ++i) {

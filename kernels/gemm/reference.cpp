@@ -18,7 +18,9 @@ struct Elements {
 double apply_scope(const Epilogue& epilogue, Scope scope, double x, Elements in) {
   for (const EpilogueOp& op : epilogue) {
     if (op.scope != scope) continue;
-    const auto number_or = [&](double element) { return op.operand.view.present() ? op.operand.view.value() : element; };
+    const auto number_or = [&](double element) {
+      return op.operand.view.present() ? op.operand.view.value() : element;
+    };
     switch (op.op) {
       case MathOp::bias: x += number_or(in.bias); break;
       case MathOp::residual: x += number_or(in.residual); break;

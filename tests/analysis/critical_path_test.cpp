@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "analysis/source_lines.hpp"
 #include "kernbench/base/random.hpp"
 #include "kernbench/runtime/context.hpp"
 #include "kernbench/sim/simulation.hpp"
@@ -41,8 +40,8 @@ Explanation explanation_of(const Result& result) {
   return explanation;
 }
 
-const std::string long_load_line = line_below(3);
-const std::string long_exp_line = line_below(4);
+const std::string long_load_line = line_of("tl.load(x)");
+const std::string long_exp_line = line_of("tl.exp(");
 Task<> load_beside_exp(TLContext& tl, TensorRef x, int exps) {
   const Pending<Tile> loaded = tl.load(x);
   const Tile tile = co_await tl.zeros({64, 64});
@@ -129,7 +128,10 @@ TEST_CASE("a launch that takes no time has an empty path") {
 TEST_CASE("the path covers the latency exactly under jitter") {
   Context ctx{default_topology(), {.values = false, .jitter = 7, .explain = true}};
   const Tensor x = ctx.zeros({999, 77}, DType::f32, DPPolicy{.pe = Split::row_wise, .num_pes = 7});
-  CHECK(explanation_of(ctx.launch("k", load_beside_exp, x, 2)).bottleneck == hbm);
+  const Result result = ctx.launch("k", load_beside_exp, x, 2);
+  Duration sum{};
+  for (const ResourceKind kind : all_resource_kinds) sum += explanation_of(result).by_resource[kind];
+  CHECK(sum == result.latency);
 }
 
 TEST_CASE("a Step that began before the launch counts only from then") {

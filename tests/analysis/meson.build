@@ -2,3 +2,4 @@ sources = files(
   'critical_path_test.cpp', 'op_log_test.cpp', 'prediction_test.cpp', 'sanitizer_model_test.cpp',
   'sanitizer_test.cpp', 'trace_test.cpp',
 )
+suites += ['slow']

@@ -2,7 +2,6 @@
 
 #include <sstream>
 
-#include "analysis/source_lines.hpp"
 #include "kernbench/config/document_file.hpp"
 #include "kernbench/runtime/context.hpp"
 #include "support/check.hpp"
@@ -35,7 +34,7 @@ TEST_CASE("a line of the op log holds an Op's times to the picosecond, its addre
                      "\n");
 }
 
-const std::string logged_composite_line = line_below(2);
+const std::string logged_composite_line = line_of("tl.composite(");
 Task<> logged_kernel(TLContext& tl, TensorRef a, TensorRef out) {
   co_await tl.composite({.a = a, .b = a.trans(), .out = out, .epilogue = {relu()}});
   const Tile tile = co_await tl.load(out);

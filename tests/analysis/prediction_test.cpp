@@ -74,8 +74,6 @@ void check_prediction(ResourceKind expected, const Design& design, const Topolog
     CAPTURE(name_of(kind));
     const double saving = 1 - run_design(with_doubled(topology, kind), design).latency_ns() / base.latency_ns();
     CHECK((minor ? std::abs(saving) < 0.05 : saving >= 0.25));
-    MESSAGE("FIGURE ", name_of(expected), " ", name_of(kind), " ",
-            to_ns(base.explanation->by_resource[kind]) / base.latency_ns(), " ", saving);
     cleared += minor ? 1 : 0;
   }
   CHECK(cleared >= 6);

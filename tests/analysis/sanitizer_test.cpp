@@ -1,4 +1,3 @@
-#include "analysis/source_lines.hpp"
 #include "kernbench/runtime/context.hpp"
 #include "support/check.hpp"
 
@@ -36,7 +35,7 @@ Task<> notify(TLContext& tl) {
 
 // Memory never written.
 
-const std::string unwritten_load_line = line_below(3);
+const std::string unwritten_load_line = line_of("tl.load(y.rows(1, 3))");
 Task<> load_after_partial_store(TLContext& tl, TensorRef /*x*/, TensorRef y, Index written_cols) {
   co_await store_ones(tl, y.cols(0, written_cols));
   co_await tl.load(y.rows(1, 3));
@@ -67,7 +66,7 @@ TEST_CASE("a raw address is checked like a tensor, and the host can write it") {
   CHECK(run.error({0}, kernel) == sanitizer_passes);
 }
 
-const std::string unwritten_exp_line = line_below(8);
+const std::string unwritten_exp_line = line_of("tl.exp(");
 Task<> exp_of_partly_loaded(TLContext& tl, TensorRef x, TensorRef /*y*/, Index loaded_rows) {
   {
     const auto scope = tl.scratch_scope();
@@ -117,8 +116,8 @@ TEST_CASE("a gather reads only the rows that its indices name") {
 
 // Races.
 
-const std::string racing_store_line = line_below(4);
-const std::string racing_load_line = line_below(5);
+const std::string racing_store_line = line_of("stored = tl.store(");
+const std::string racing_load_line = line_of("tl.load(");
 Task<> store_then_load(TLContext& tl, TensorRef x, TensorRef /*y*/, bool awaited) {
   const Tile ones = co_await tl.full({2, 16}, 1.0);
   const Pending<> stored = tl.store(x.rows(2, 2), ones);

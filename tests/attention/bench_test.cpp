@@ -7,14 +7,14 @@ namespace kernbench::attention::test {
 namespace {
 
 /// Saves random q, k and v of these shapes, and names them as inputs.
-std::vector<Assignment> saved(const ScratchFolder& folder, const std::array<Shape, 3>& shapes,
+std::vector<Assignment> saved(const TestFolder& folder, const std::array<Shape, 3>& shapes,
                               const std::array<DType, 3>& dtypes = {DType::f32, DType::f32, DType::f32}) {
   std::vector<Assignment> inputs;
   for (std::size_t i = 0; i < 3; ++i) {
     const std::string name(1, "qkv"[i]);
-    std::ofstream file{folder.file(name + ".npy"), std::ios::binary};
+    std::ofstream file{folder / (name + ".npy"), std::ios::binary};
     write_npy(file, HostArray::random(shapes[i], dtypes[i], i));
-    inputs.push_back({name, folder.file(name + ".npy")});
+    inputs.push_back({name, folder / (name + ".npy")});
   }
   return inputs;
 }
@@ -98,14 +98,14 @@ TEST_CASE("defaults follow the other parameters and the machine") {
 }
 
 TEST_CASE("input files set the sizes, and the output takes the layout of q") {
-  const ScratchFolder folder;
+  const TestFolder folder;
   const auto output_shape = [&](const std::array<Shape, 3>& shapes, std::vector<Assignment> params = {}) {
     const std::vector<Row> rows = rows_of("gqa-prefill", {.panels = {"cube_sp_pe_sp"},
                                                           .params = std::move(params),
                                                           .inputs = saved(folder, shapes),
-                                                          .outputs = {{"o", folder.file("o.npy")}}});
+                                                          .outputs = {{"o", folder / "o.npy"}}});
     CHECK(rel_l2_of(rows.front()) <= 1e-5);
-    return read_npy(folder.file("o.npy")).shape();
+    return read_npy(folder / "o.npy").shape();
   };
   CHECK(output_shape({{{5, 512}, {70, 256}, {70, 64}}}) == Shape{5, 128});
   CHECK(output_shape({{{5, 48}, {70, 16}, {70, 16}}}) == Shape{5, 48});
@@ -114,7 +114,7 @@ TEST_CASE("input files set the sizes, and the output takes the layout of q") {
 }
 
 TEST_CASE("input files that disagree or are ambiguous are refused") {
-  const ScratchFolder folder;
+  const TestFolder folder;
   const auto refusal = [&](std::vector<Assignment> inputs, std::vector<Assignment> params = {}) {
     return error_of<InputError>([&] { planned("gqa-prefill", {.params = params, .inputs = inputs}); });
   };
@@ -132,7 +132,8 @@ TEST_CASE("input files that disagree or are ambiguous are refused") {
 }
 
 TEST_CASE("values that the host cannot hold are refused before any are made") {
-  const Row row = rows_of("gqa-decode", {.panels = {"cube_sp_pe_sp"}, .params = {{"S_kv", "700000000"}, {"h_kv", "8"}}}).front();
+  const Row row =
+      rows_of("gqa-decode", {.panels = {"cube_sp_pe_sp"}, .params = {{"S_kv", "700000000"}, {"h_kv", "8"}}}).front();
   CHECK(row.error == Has{"--timing-only"});
   CHECK(row.bad_input);
 }

@@ -127,7 +127,8 @@ TEST_CASE("keys past kv_lens play no part, even as NaN") {
 }
 
 TEST_CASE("jobs spread over the machine, and take turns when it is full") {
-  Settings settings{.problem = {.t_q = 1, .s_kv = 128, .h_q = 64, .h_kv = 8, .d_head = 16}, .scheme = decode::cube_sp_pe_sp};
+  Settings settings{.problem = {.t_q = 1, .s_kv = 128, .h_q = 64, .h_kv = 8, .d_head = 16},
+                    .scheme = decode::cube_sp_pe_sp};
   const Trial side_by_side = try_values(settings);
   CHECK(side_by_side.error <= 2e-3);
   CHECK(side_by_side.result.active_pes == 512);
@@ -165,19 +166,19 @@ TEST_CASE("the launcher says what is wrong") {
   };
   CHECK(refusal({.cubes = 65}) == "C must be from 1 to the machine's 64 cubes, got 65");
   CHECK(refusal({.pes = 9}) == "P must be from 1 to a cube's 8 PEs, got 9");
-  CHECK(refusal({.scheme = {Sharing::ring, Sharing::ring}}) == "a scheme has a ring of cubes or a ring of PEs, not both");
+  CHECK(refusal({.scheme = {Sharing::ring, Sharing::ring}}) ==
+        "a scheme has a ring of cubes or a ring of PEs, not both");
   CHECK(refusal({.tile_q = 0}) == "tile_q and tile_kv must be at least 1");
   CHECK(refusal({.problem = problem}, {HostArray::zeros({8, 128}, DType::f16), {}, {}}) ==
         "attention's q must have shape [8, 1024], [1, 8, 1024] or [1, 8, 8, 128], got [8, 128]");
 
-  const Settings too_big{.problem = problem, .scheme = prefill::cube_repl_pe_tp, .tile_kv = 4096};
+  const Settings too_big{.problem = problem, .scheme = prefill::cube_repl_pe_tp, .tile_q = 8, .tile_kv = 4096};
   CHECK(error_of<KernelError>([&] { place(ctx, too_big); }) ==
         Has{"scratch overflow: attention with tile_q = 8 and tile_kv = 4096 needs"});
 
   const Tensors tensors = place(ctx, {.problem = problem}, random_inputs(problem, 0));
-  CHECK(error_of<InputError>([&] {
-          launch(ctx, tensors, {.problem = problem, .scheme = prefill::cube_sp_pe_sp});
-        }) == Has{"these tensors were placed for other sizes"});
+  CHECK(error_of<InputError>([&] { launch(ctx, tensors, {.problem = problem, .scheme = prefill::cube_sp_pe_sp}); }) ==
+        Has{"these tensors were placed for other sizes"});
 }
 
 TEST_CASE("the 64K prefill overflows scratch without its scopes, and completes with them") {

@@ -23,7 +23,7 @@ std::string with_model(const std::string& name, std::vector<Assignment> params =
 
 }  // namespace
 
-TEST_CASE("real config files give their layers' parameters" * doctest::skip(reference_data().empty())) {
+TEST_CASE("real config files give their layers' parameters" * doctest::test_suite("reference")) {
   struct Reading {
     const char* model;
     const char* layer;
@@ -40,8 +40,10 @@ TEST_CASE("real config files give their layers' parameters" * doctest::skip(refe
            {"qwen3-32b", "0", "h_q=64 h_kv=8 d_head=128 d_v=128", plain, "64"},
            {"gemma-2-27b", "0", "h_q=32 h_kv=16 d_head=128 d_v=128", "softcap=50 causal=true window=4096", "46"},
            {"gemma-2-27b", "1", "h_q=32 h_kv=16 d_head=128 d_v=128", "softcap=50 causal=true window=off", "46"},
-           {"gemma-4-26b-a4b", "0", "h_q=16 h_kv=8 d_head=256 d_v=256", "scale=1 softcap=off causal=true window=1024", "30"},
-           {"gemma-4-26b-a4b", "5", "h_q=16 h_kv=2 d_head=512 d_v=512", "scale=1 softcap=off causal=true window=off", "30"},
+           {"gemma-4-26b-a4b", "0", "h_q=16 h_kv=8 d_head=256 d_v=256", "scale=1 softcap=off causal=true window=1024",
+            "30"},
+           {"gemma-4-26b-a4b", "5", "h_q=16 h_kv=2 d_head=512 d_v=512", "scale=1 softcap=off causal=true window=off",
+            "30"},
            {"falcon-7b", "0", "h_q=71 h_kv=1 d_head=64 d_v=64", plain, "32"},
            {"gpt2", "0", "h_q=12 h_kv=12 d_head=64 d_v=64", "scale=0.125 softcap=off causal=true window=off", "12"}}) {
     const std::string params = with_model(expected.model, {{"layer", expected.layer}});
@@ -58,7 +60,8 @@ TEST_CASE("real config files give their layers' parameters" * doctest::skip(refe
 TEST_CASE("each family's rule picks the layers with a window") {
   const auto windowed_layers = [](const std::string& keys) {
     std::string layers;
-    for (Index layer = 0; layer < 8; ++layer) layers += layer_of(R"("sliding_window": 9, )" + keys, layer).window ? 'w' : '-';
+    for (Index layer = 0; layer < 8; ++layer)
+      layers += layer_of(R"("sliding_window": 9, )" + keys, layer).window ? 'w' : '-';
     return layers;
   };
   CHECK(windowed_layers(R"("model_type": "mistral")") == "wwwwwwww");
@@ -82,8 +85,8 @@ TEST_CASE("heads, scale and mask are read in their other spellings") {
 }
 
 TEST_CASE("a layer that is not plain attention is refused by name") {
-  CHECK(refusal_of(R"("kv_lora_rank": 512)") ==
-        Has{"layer 0 uses multi-head latent attention, MLA (see 'kv_lora_rank'); only plain GQA, MHA and MQA can be simulated"});
+  CHECK(refusal_of(R"("kv_lora_rank": 512)") == Has{"layer 0 uses multi-head latent attention, MLA (see "
+                                                    "'kv_lora_rank'); only plain GQA, MHA and MQA can be simulated"});
   const std::string hybrid = R"("layer_types": ["linear_attention", "full_attention"])";
   CHECK(refusal_of(hybrid) == Has{"layer 0 uses 'linear_attention'"});
   CHECK(layer_of(hybrid, 1).h_q == 8);

@@ -27,21 +27,22 @@ StudyOptions onnx_options(const std::string& folder) {
   }
   StudyOptions options{.params = {{"kv_lens", kv_lens}, {"tile_q", "3"}, {"tile_kv", "2"}},
                        .inputs = {{"q", folder + "Q.npy"}, {"k", folder + "K.npy"}, {"v", folder + "V.npy"}}};
-  for (const char* name : {"h_q", "scale", "softcap", "causal"}) options.params.push_back({name, facts.at(name).text()});
+  for (const char* name : {"h_q", "scale", "softcap", "causal"})
+    options.params.push_back({name, facts.at(name).text()});
   return options;
 }
 
 }  // namespace
 
-TEST_CASE("the ONNX Attention cases pass in every case of prefill and decode" * doctest::skip(reference_data().empty())) {
-  const ScratchFolder scratch;
-  for (const std::string name : {"3d_gqa", "4d", "4d_causal", "4d_diff_heads_sizes", "4d_fp16", "4d_gqa", "4d_gqa_causal",
-                                 "4d_gqa_causal_nonpad_decode", "4d_gqa_scaled", "4d_gqa_softcap"}) {
+TEST_CASE("the ONNX Attention cases pass in every case of prefill and decode" * doctest::test_suite("reference")) {
+  const TestFolder scratch;
+  for (const std::string name : {"3d_gqa", "4d", "4d_causal", "4d_diff_heads_sizes", "4d_fp16", "4d_gqa",
+                                 "4d_gqa_causal", "4d_gqa_causal_nonpad_decode", "4d_gqa_scaled", "4d_gqa_softcap"}) {
     CAPTURE(name);
     const std::string folder = reference_data() + "/onnx_attention/" + name + "/";
     const HostArray expected = read_npy(folder + "Y.npy");
     StudyOptions options = onnx_options(folder);
-    options.outputs = {{"o", scratch.file("o.npy")}};
+    options.outputs = {{"o", scratch / "o.npy"}};
 
     for (const std::string bench : {"gqa-prefill", "gqa-decode"}) {
       // The small group has several KV tiles on a rank, and the default one has more ranks than keys.
@@ -49,7 +50,7 @@ TEST_CASE("the ONNX Attention cases pass in every case of prefill and decode" * 
       for (const Panel& panel : bench_named(bench).panels) {
         options.panels = {panel.name};
         REQUIRE(rows_of(bench, options).front().error == "");
-        const HostArray found = read_npy(scratch.file("o.npy"));
+        const HostArray found = read_npy(scratch / "o.npy");
         REQUIRE(found.shape() == expected.shape());
         CHECK(found.dtype() == expected.dtype());
         CHECK(elements_off(found, expected, 1e-3) == 0);

@@ -43,7 +43,8 @@ std::vector<double> by_definition(const Problem& p, const Inputs& inputs) {
 }  // namespace
 
 TEST_CASE("the reference follows the definition, for any number of threads") {
-  Problem problem{.batch = 2, .t_q = 140, .s_kv = 300, .h_q = 4, .h_kv = 2, .d_head = 3, .d_v = 2, .kv_lens = {300, 90}};
+  Problem problem{
+      .batch = 2, .t_q = 140, .s_kv = 300, .h_q = 4, .h_kv = 2, .d_head = 3, .d_v = 2, .kv_lens = {300, 90}};
   SUBCASE("unmasked") {}
   SUBCASE("causal, with rows that see no key") { problem.causal = true; }
   SUBCASE("a window, scale and softcap") {
@@ -86,7 +87,8 @@ TEST_CASE("masks and useful work agree with counting pair by pair") {
     }
     const Work work = useful_work(p);
     CHECK(work.flops == static_cast<double>(2 * pairs * 6 * (4 + 3)));
-    CHECK(work.bytes == static_cast<double>(2 * (std::ssize(keys) * 2 * 7 + std::ssize(tokens) * 6 * 4 + p.t_q * 6 * 3)));
+    CHECK(work.bytes ==
+          static_cast<double>(2 * (std::ssize(keys) * 2 * 7 + std::ssize(tokens) * 6 * 4 + p.t_q * 6 * 3)));
   }
 }
 
@@ -114,7 +116,8 @@ TEST_CASE("a problem that makes no sense is refused by name") {
   CHECK(refusal({.t_q = 0}) == "T_q must be from 1 to 1099511627776, got 0");
   CHECK(refusal({.h_q = 8, .h_kv = 3}) == "h_q must be a multiple of h_kv, got 8 and 3");
   CHECK(refusal({.dtype = DType::i8}) == "attention takes f16, bf16 or f32, got i8");
-  CHECK(refusal({.batch = 3, .kv_lens = {1, 2}}) == "kv_lens needs one length for each of the batch's 3 sequences, got 2");
+  CHECK(refusal({.batch = 3, .kv_lens = {1, 2}}) ==
+        "kv_lens needs one length for each of the batch's 3 sequences, got 2");
   CHECK(refusal({.kv_lens = {4097}}) == "kv_lens must be from 0 to S_kv = 4096, got 4097");
   CHECK(refusal({.scale = -1}) == "scale must be a positive number from 1e-9 to 1e9, got -1");
   CHECK(refusal({.softcap = std::nan("")}) == Has{"softcap must be a positive number"});

@@ -9,7 +9,8 @@ namespace {
 Scheme any_scheme(Random& random) {
   if (random.below(2) == 0) return (random.below(2) == 0 ? prefill_cases : decode_cases)[random.below(4)];
   for (;;) {
-    const Scheme scheme{static_cast<Sharing>(random.below(6)), static_cast<Sharing>(random.below(6)), random.below(2) == 0};
+    const Scheme scheme{static_cast<Sharing>(random.below(6)), static_cast<Sharing>(random.below(6)),
+                        random.below(2) == 0};
     if (!rotates(scheme.cubes) || !rotates(scheme.pes)) return scheme;
   }
 }

@@ -66,7 +66,9 @@ std::vector<Row> rows_of(const std::string& bench, const StudyOptions& options) 
 
 std::string planned(const std::string& bench, const StudyOptions& options) {
   std::string text = " ";
-  for (const NamedValue& param : plan_study(bench_named(bench), options).front().params()) {
+  const Point point = plan_study(bench_named(bench), options).front();
+  if (!point.refusal.empty()) throw InputError(point.refusal);
+  for (const NamedValue& param : point.params()) {
     text += param.name + "=" + to_text(param.value) + " ";
   }
   return text;

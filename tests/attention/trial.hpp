@@ -1,10 +1,6 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <array>
-#include <cstdlib>
-#include <filesystem>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,11 +8,14 @@
 #include "kernbench/kernels/attention/attention.hpp"
 #include "kernbench/study/study.hpp"
 #include "support/check.hpp"
+#include "support/files.hpp"
 
 namespace kernbench::attention::test {
 
 using kernbench::test::error_of;
+using TestFolder = kernbench::test::Folder;
 using kernbench::test::Has;
+using kernbench::test::reference_data;
 
 inline constexpr std::array prefill_cases{prefill::cube_sp_pe_tp, prefill::cube_repl_pe_tp, prefill::cube_repl_pe_sp,
                                           prefill::cube_sp_pe_sp};
@@ -44,25 +43,5 @@ const Bench& bench_named(const std::string& name);
 std::vector<Row> rows_of(const std::string& bench, const StudyOptions& options = {});
 /// The parameters of a bench's first panel, planned and not run, as `name=value` with a space on each side.
 std::string planned(const std::string& bench, const StudyOptions& options);
-
-/// A folder that goes away with its files.
-class ScratchFolder {
- public:
-  ScratchFolder() { std::filesystem::create_directory(path_); }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() { std::filesystem::remove_all(path_); }
-
-  [[nodiscard]] std::string file(const std::string& name) const { return path_ / name; }
-
- private:
-  std::filesystem::path path_ = std::filesystem::temp_directory_path() / ("attention-" + std::to_string(getpid()));
-};
-
-/// Empty if the build has none.
-inline std::string reference_data() {
-  const char* folder = std::getenv("KERNBENCH_REFERENCE_DATA");
-  return folder == nullptr ? "" : folder;
-}
 
 }  // namespace kernbench::attention::test

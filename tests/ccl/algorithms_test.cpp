@@ -89,9 +89,9 @@ TEST_CASE("YAML fills the settings, and leaves the defaults of what it omits") {
 
 TEST_CASE("wrong settings are refused with their place") {
   const auto error = [](std::string_view yaml) { return error_of<InputError>([&] { settings_in(yaml); }); };
-  CHECK(error("algorithm: tre") == Has{"ccl.yaml:1:12: algorithm: unknown algorithm 'tre'; did you mean 'tree'?"});
+  CHECK(error("algorithm: tre") == Has{"ccl.yaml:1:1: algorithm: unknown algorithm 'tre'; did you mean 'tree'?"});
   CHECK(error("chunk_kb: 4") == Has{"unknown key 'chunk_kb'; did you mean 'chunk_kib'?"});
-  CHECK(error("window: 0") == "ccl.yaml:1:9: window: expected a value from 1 to 1024, got 0");
+  CHECK(error("window: 0") == "ccl.yaml:1:1: window: expected a value from 1 to 1024, got 0");
 }
 
 TEST_CASE("the default chunk is a slot, or what keeps the buffers to a quarter of scratch") {

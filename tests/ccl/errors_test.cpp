@@ -26,7 +26,9 @@ struct FourRanks {
   }
 
   auto summing(Index elements, ccl::ReduceOp op = ccl::ReduceOp::sum) const {
-    return [ranks = group, elements, op](TLContext& tl, Tile tile) { return ccl::all_reduce(tl, ranks, tile.rows(0, elements), op); };
+    return [ranks = group, elements, op](TLContext& tl, Tile tile) {
+      return ccl::all_reduce(tl, ranks, tile.rows(0, elements), op);
+    };
   }
 
   Context ctx{default_topology()};
@@ -39,9 +41,10 @@ Task<> call_nothing(TLContext& /*tl*/, Tile /*tile*/) { co_return; }
 
 TEST_CASE_FIXTURE(FourRanks, "ranks that disagree are both named, with their calls and lines") {
   const std::string sizes = disagreement(summing(8), summing(7));
-  CHECK(sizes == Has{"ranks disagree on their group's call 1: rank 0 (sip0.cube0.pe4) called all_reduce([8] f32, sum) at "});
+  CHECK(sizes ==
+        Has{"ranks disagree on their group's call 1: rank 0 (sip0.cube0.pe4) called all_reduce([8] f32, sum) at "});
   CHECK(sizes == Has{", but rank 2 (sip0.cube0.pe6) called all_reduce([7] f32, sum) at "});
-  CHECK(sizes == Has{"test_errors.cpp:"});
+  CHECK(sizes == Has{"errors_test.cpp:"});
   CHECK_FALSE(sizes == Has{"kernbench/ccl/"});
 
   CHECK(disagreement(summing(0), summing(8)) == Has{"rank 0 (sip0.cube0.pe4) called all_reduce([0] f32, sum)"});
@@ -55,7 +58,7 @@ TEST_CASE_FIXTURE(FourRanks, "ranks that disagree are both named, with their cal
         Has{"rank 1 (sip0.cube0.pe5) called broadcast([8] f32, root 2)"});
   CHECK(error([&](TLContext& tl, Index rank, Tile tile) -> Task<> {
           co_await ccl::barrier(tl, group);
-          co_await ccl::broadcast_state(tl, group, {tile, tile.rows(0, rank == 3 ? 0 : 1)});
+          co_await ccl::broadcast_state(tl, group, {tile, tl.empty({rank == 3 ? 0 : 1}, DType::f32)});
         }) == Has{"call 2: rank 0 (sip0.cube0.pe4) called broadcast_state([8] f32, [1] f32, chain, root 0)"});
 }
 
@@ -99,7 +102,8 @@ TEST_CASE_FIXTURE(FourRanks, "an overlap that could lose data is refused") {
 
 TEST_CASE_FIXTURE(FourRanks, "a Group that cannot serve the call is refused") {
   const auto gathering_on = [&](Group other) {
-    return error([&](TLContext& tl, Index rank, Tile tile) { return ccl::all_gather(tl, other, tile.rows(2 * rank, 2), tile); });
+    return error(
+        [&](TLContext& tl, Index rank, Tile tile) { return ccl::all_gather(tl, other, tile.rows(2 * rank, 2), tile); });
   };
   Context elsewhere{default_topology()};
   CHECK(gathering_on({}) == Has{"all_gather was given a default-constructed Group"});
@@ -121,9 +125,11 @@ TEST_CASE_FIXTURE(FourRanks, "a lack of scratch comes with its remedy, and a mer
   CHECK(error([&](TLContext& tl, Index /*rank*/, Tile /*tile*/) -> Task<> {
           const Tile large = co_await tl.zeros({1000 * kib / 4}, DType::f32);
           co_await ccl::all_reduce(tl, group, large);
-        }) == Has{"all_reduce needs up to 8 buffers of 31.25 KiB, and scratch has room for 0; lower the Group's chunk_kib"});
+        }) ==
+        Has{"all_reduce needs up to 8 buffers of 31.25 KiB, and scratch has room for 0; lower the Group's chunk_kib"});
   CHECK(error([&](TLContext& tl, Index /*rank*/, Tile tile) {
-          return ccl::all_reduce(tl, group, tile, [](TLContext&, Tile, Tile) -> Task<> { throw Error("no merge today"); });
+          return ccl::all_reduce(tl, group, tile,
+                                 [](TLContext&, Tile, Tile) -> Task<> { throw Error("no merge today"); });
         }) == Has{"no merge today"});
 }
 

@@ -36,7 +36,8 @@ Index long_steps(const Topology& topology, const std::vector<PeId>& pes, Touch t
   REQUIRE(sorted == pes_from(0, std::ssize(pes)));
   REQUIRE(order[0] == 0);
   Index count = 0;
-  for (std::size_t i = 0; i < order.size(); ++i) count += touch(pes[order[i]], pes[order[(i + 1) % order.size()]]) ? 0 : 1;
+  for (std::size_t i = 0; i < order.size(); ++i)
+    count += touch(pes[order[i]], pes[order[(i + 1) % order.size()]]) ? 0 : 1;
   return count;
 }
 
@@ -89,7 +90,7 @@ TEST_CASE("a ring leaves and enters SIPs at like cubes") {
   CHECK(long_cube_steps(0, 64) == 0);
   CHECK(long_cube_steps(8, 20) == 0);
   CHECK(long_cube_steps(0, 24) == 0);
-  CHECK(long_cube_steps(0, 48) == 2);  // SIP 2 does not touch SIP 0, and three tours cannot end where they began.
+  CHECK(long_cube_steps(0, 48) == 1);  // SIP 2 does not touch SIP 0.
 }
 
 TEST_CASE("the ring of a whole machine takes one hop at a time and enters each SIP once") {

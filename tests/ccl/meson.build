@@ -2,4 +2,5 @@ sources = files(
   'algorithms_test.cpp', 'errors_test.cpp', 'layout_test.cpp', 'operations_test.cpp', 'results_test.cpp',
   'state_test.cpp', 'timing_test.cpp', 'wiring_test.cpp',
 )
+suites += ['slow']
 deps += kernels_dep

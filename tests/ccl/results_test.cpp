@@ -39,7 +39,8 @@ void check_exact(const Topology& topology, const ContextOptions& options, const 
 
 /// The ranks are spread over the machine, so that they use every kind of link.
 void check_all_algorithms(const Topology& topology, Index ranks, Index elements) {
-  const std::vector<PeId> pes = ranks > 8 ? pes_from(0, ranks, 512 / ranks) : std::vector<PeId>{0, 1, 9, 128, 5, 300, 77};
+  const std::vector<PeId> pes =
+      ranks > 8 ? pes_from(0, ranks, 512 / ranks) : std::vector<PeId>{0, 1, 9, 128, 5, 300, 77};
   for (const auto& algorithm : ccl::stock_algorithms()) {
     for (const ccl::OperationInfo& info : ccl::operations) {
       const bool quadratic = algorithm.name == "direct" || info.operation == Operation::all_to_all;

@@ -10,7 +10,9 @@ double ring_all_reduce_ns(const Topology& topology, const std::vector<PeId>& pes
 Task<> all_reduce_behind_gemm(TLContext& tl, TensorRef gradients, Group group, Index products, bool reducing) {
   Pending<> reduction;
   if (reducing) {
-    const auto reduce = [](TLContext& child, Group ranks, TensorRef data) { return ccl::all_reduce(child, ranks, data); };
+    const auto reduce = [](TLContext& child, Group ranks, TensorRef data) {
+      return ccl::all_reduce(child, ranks, data);
+    };
     reduction = tl.spawn(group.scratch_needed(), reduce, group, gradients);
   }
   const Tile a = co_await tl.zeros({256, 256}, DType::f16);
@@ -22,9 +24,10 @@ Task<> all_reduce_behind_gemm(TLContext& tl, TensorRef gradients, Group group, I
 }  // namespace
 
 TEST_CASE("a small collective takes what its commands add up to") {
-  // 1 KiB from PE 0 to PE 1: load, send over one hop, copy out of the slot, store.
-  CHECK(timed({}, {0, 1}, {}, Operation::broadcast, kib).latency == 118ns + (10ns + 4ns + 2ns) + 1ns + 118ns);
-  // The same with an add; the root's own load is hidden.
+  // 1 KiB from PE 0 to PE 1: load, send over one hop, copy out of the slot, store. The root's own store
+  // shares its port with the second half of the message.
+  CHECK(timed({}, {0, 1}, {}, Operation::broadcast, kib).latency == 118ns + (10ns + 2ns + 4ns + 2ns) + 1ns + 118ns);
+  // The other way, with an add; the root's own load is hidden.
   CHECK(timed({}, {0, 1}, {}, Operation::reduce, kib).latency == 118ns + 16ns + 1ns + 7ns + 118ns);
 }
 

@@ -41,6 +41,9 @@ TEST_CASE_FIXTURE(CliFixture, "run prints an aligned table with units") {
   CHECK(err == "");
   CHECK(out == R"(twice: rows=10 cols=32 pes=1 layers=1 dtype=f32 fault=none
 
+panel    block  latency (ns)  of roofline  PEs  HBM traffic  messages   scratch   KV a PE  fits HBM  rows_per_us  check
+whole       10         248.0         8.1%    1      2.5 KiB       0 B   2.5 KiB  1.25 KiB  yes           40.3226  ok (error 0.0e+00)
+blocked      5         474.0         4.2%    1      2.5 KiB       0 B  1.25 KiB     640 B  yes            21.097  ok (error 0.0e+00)
 )");
 }
 

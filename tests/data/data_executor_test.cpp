@@ -139,8 +139,7 @@ TEST_CASE("a gather outside its table changes nothing, and the earliest is repor
     }
     DataExecutor executor(memory, threads);
     for (const Index pe : {0, 2, 1}) executor.on_op(gather(pe));
-    CHECK(error_of<Fault>([&] { executor.finish(); }) ==
-          "gather index 3, at position 1, is outside a table of 3 rows");
+    CHECK(error_of<Fault>([&] { executor.finish(); }) == "gather index 3, at position 1, is outside a table of 3 rows");
     CHECK(executor.values_of(gather(0).out) == std::vector<double>{12, 10});
     CHECK(executor.values_of(gather(2).out) == std::vector<double>{-1, -1});
 

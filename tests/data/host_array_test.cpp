@@ -48,10 +48,12 @@ TEST_CASE("blocks of an array can be read and written, and are checked") {
   CHECK(array.to<float>() == counting);
   CHECK(array.block({4, 0}, {0, 6}).shape() == Shape{0, 6});
 
-  CHECK(error_of([&] { (void)array.block({3, 2}, {0, 6}); }) ==
-        "a block of 2 x 6 at row 3, column 0 is outside an array of shape [4, 2, 3]");
-  CHECK(error_of([&] { array.set_block({0, 1}, {0, 2}, array); }) ==
-        "a block of 1 x 2 cannot take values of shape [4, 2, 3]");
+  CHECK(error_of([&] {
+          (void)array.block({3, 2}, {0, 6});
+        }) == "a block of 2 x 6 at row 3, column 0 is outside an array of shape [4, 2, 3]");
+  CHECK(error_of([&] {
+          array.set_block({0, 1}, {0, 2}, array);
+        }) == "a block of 1 x 2 cannot take values of shape [4, 2, 3]");
   CHECK(error_of([&] { array.reshape({5, 5}); }) == "cannot reshape [4, 2, 3] to [5, 5]");
   CHECK(error_of([&] { HostArray::of(counting, {5, 5}, DType::f32); }) == "shape [5, 5] needs 25 values, got 24");
   CHECK(error_of([] { HostArray(Index{1} << 47, DType::f32); }) == Has{"--timing-only"});
@@ -87,8 +89,9 @@ TEST_CASE("a result is judged by its relative L2 error, however small its values
   CHECK(verdict_on({0x3p-30, 0x5p-30}, {0x3p-30, 0x4p-30}).error == 0.2);
   CHECK_FALSE(verdict_on({1.0001}, {1}).passed());
   CHECK(verdict_on({0.1}, {0.1}).passed());
-  CHECK(error_of([] { verdict_on({1, 2}, {1}); }) ==
-        "a result of shape [2] cannot be compared with a reference of 1 values");
+  CHECK(error_of([] {
+          verdict_on({1, 2}, {1});
+        }) == "a result of shape [2] cannot be compared with a reference of 1 values");
 }
 
 TEST_CASE("NaN fails, infinities hide nothing, and an all-zero reference is judged by absolute error") {

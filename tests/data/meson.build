@@ -1,7 +1,8 @@
 sources = files(
   'scalar_reference.cpp', 'data_executor_test.cpp', 'host_array_test.cpp', 'memory_store_test.cpp', 'npy_test.cpp',
-  'numerics_test.cpp',
+  'numerics_test.cpp', 'operation_property_test.cpp',
 )
+suites += ['slow']
 
 foreach set, part : vector_libs
   if set != 'baseline'

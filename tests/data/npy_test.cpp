@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +9,7 @@
 
 #include "kernbench/data/npy.hpp"
 #include "support/check.hpp"
+#include "support/files.hpp"
 
 namespace kernbench::test {
 namespace {
@@ -22,8 +22,8 @@ std::string npy_with_header(const std::string& header, const std::string& data, 
 
 std::string npy_of(std::string_view descr, std::string_view shape, const std::string& data, bool fortran = false,
                    char version = 1) {
-  const std::string header = fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}  ", descr,
-                                         fortran ? "True" : "False", shape);
+  const std::string header =
+      fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}  ", descr, fortran ? "True" : "False", shape);
   return npy_with_header(header, data, version);
 }
 
@@ -135,8 +135,7 @@ TEST_CASE("what is not an npy array of numbers is refused by name") {
   CHECK(refusal(npy_with_header("{'descr': '<f4', 'shape': ()}", "")) == Has{"lacks 'fortran_order'"});
   CHECK(refusal(npy_with_header("{'shape': (), 'shape': ()}", "")) == Has{"repeats 'shape'"});
   CHECK(refusal(npy_with_header("{'size': 3}", "")) == Has{"unknown key 'size'"});
-  CHECK(refusal(npy_with_header("{'shape': (1.5,)}", "")) ==
-        "q.npy: its header is malformed: expected ')' at '.5,)}'");
+  CHECK(refusal(npy_with_header("{'shape': (1.5,)}", "")) == "q.npy: its header is malformed: expected ')' at '.5,)}'");
 }
 
 TEST_CASE("npy is written as NumPy writes it, with bf16 and f8 as f32") {
@@ -154,7 +153,8 @@ TEST_CASE("npy is written as NumPy writes it, with bf16 and f8 as f32") {
 }
 
 TEST_CASE("an npy file's shape and type are known without its data, and a bad path is named") {
-  const auto path = std::filesystem::temp_directory_path() / fmt::format("kernbench_test_{}.npy", getpid());
+  const Folder folder;
+  const std::filesystem::path path = folder / "x.npy";
   std::ofstream(path, std::ios::binary) << npy_of(">f8", "(2, 1)", stored<double>({1, 2}, std::endian::big));
   CHECK(read_npy_info(path).shape == Shape{2, 1});
   CHECK(read_npy_info(path).dtype == DType::f32);

@@ -161,7 +161,7 @@ Grid Grid::transposed() const {
 double round_to(double value, DType dtype) {
   if (is_integer(dtype)) {
     const double limit = dtype == DType::i8 ? 0x1p7 : 0x1p31;
-    return std::isnan(value) ? 0 : std::clamp(std::trunc(value), -limit, limit - 1);
+    return std::isnan(value) ? 0 : std::clamp(std::trunc(value), -limit, limit - 1) + 0.0;  // Integers have no -0.
   }
   const RealFormat format = format_of(dtype);
   double rounded = value;

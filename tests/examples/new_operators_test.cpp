@@ -108,7 +108,8 @@ TEST_CASE("top-2 MoE routing needs nothing beyond the language") {
       const double total = std::accumulate(gates.begin(), gates.end(), 0.0);
       for (Index turn = 0; turn < 2; ++turn) {
         const auto best = std::max_element(gates.begin(), gates.end());
-        const auto product = row_times(&tokens[row], &weights[(best - gates.begin()) * moe_width * moe_width], moe_width);
+        const auto product =
+            row_times(&tokens[row], &weights[(best - gates.begin()) * moe_width * moe_width], moe_width);
         for (Index i = 0; i < moe_width; ++i) expected[row + i] += *best / total * product[i];
         *best = 0;
       }

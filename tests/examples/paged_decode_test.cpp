@@ -33,8 +33,8 @@ Result decode_zeros(Context& ctx, const examples::PagedCache<HostArray>& cache) 
 
 TEST_CASE("the paged decode reference follows the page table") {
   const auto column = [](const std::vector<double>& values) { return HostArray::of(values, {3, 1}, DType::f32); };
-  const examples::PagedCache<HostArray> cache{column({0, 9, 1}), column({10, 99, 20}),
-                                              HostArray::of(std::vector<double>{2, 0}, {1, 2}, DType::i32), 1, {2}};
+  const examples::PagedCache<HostArray> cache{
+      column({0, 9, 1}), column({10, 99, 20}), HostArray::of(std::vector<double>{2, 0}, {1, 2}, DType::i32), 1, {2}};
   const auto out = examples::paged_decode_reference(HostArray::of(std::vector<double>{1}, {1, 1}, DType::f32), cache);
   CHECK(out.at(0) == doctest::Approx((20 * std::exp(1) + 10) / (std::exp(1) + 1)));
 }

@@ -1,5 +1,5 @@
-#include "examples/harness.hpp"
 #include "kernbench/kernels/examples/rms_norm.hpp"
+#include "examples/harness.hpp"
 
 namespace kernbench::test {
 

@@ -6,6 +6,12 @@
 #include "kernbench/config/document_file.hpp"
 #include "kernbench/config/scalar.hpp"
 #include "kernbench/config/topology_file.hpp"
+#include "kernbench/data/npy.hpp"
+#include "kernbench/kernels/attention/model.hpp"
+#include "kernbench/kernels/stock/stock.hpp"
+#include "kernbench/kernels/transfers/transfers.hpp"
+#include "kernbench/study/study.hpp"
+#include "kernbench/study/sweep_file.hpp"
 
 namespace kernbench::fuzz {
 namespace {
@@ -51,6 +57,59 @@ void check_resolved(const Topology& topology) {
 void read_topology_file(std::string_view input) { check_resolved(read_topology(parse_document(input, "fuzz.yaml"))); }
 void read_overrides(std::string_view input) { check_resolved(read_topology({}, lines_of(input))); }
 
+std::string npy_of(const HostArray& values) {
+  std::ostringstream out;
+  write_npy(out, values);
+  return out.str();
+}
+
+void read_array(std::string_view input) {
+  const std::string written = npy_of(parse_npy(input, "fuzz.npy"));
+  expect(npy_of(parse_npy(written, "again.npy")) == written, "an array reads back the same");
+}
+
+void read_model(std::string_view input) {
+  const Document config = parse_document(input, "config.json");
+  for (const Index layer : {0, 1}) {
+    const attention::ModelLayer read = attention::read_model_layer(config, layer);
+    expect(read.h_q > 0 && read.h_kv > 0 && read.d_head > 0 && read.layers > layer, "a layer has heads");
+  }
+}
+
+void read_transfer_list(std::string_view input) {
+  const Topology machine;
+  parse_list(input, "fuzz.yaml", [&](const Document& entry) {
+    const Transfer read = read_transfer(entry, machine).transfer;
+    expect(read.pe < machine.pe_count() && read.slice >= 0 && read.bytes >= 0, "a transfer is on the machine");
+  });
+}
+
+const BenchRegistry& benches() {
+  static const BenchRegistry all = stock_benches();
+  return all;
+}
+
+void read_sweep_file(std::string_view input) {
+  // These keys name files, which the fuzzer must not go on to open.
+  Document sweep = parse_document(input, "fuzz.yaml");
+  for (const char* key : {"topology", "model", "inputs"}) sweep.erase(key);
+  expect(read_sweep(benches(), sweep, "").bench != nullptr, "a sweep has a bench");
+}
+
+/// A bench's name, and then a `-p` on each line.
+void plan_params(std::string_view input) {
+  const std::vector<std::string> lines = lines_of(input);
+  if (lines.empty()) return;
+  StudyOptions options;
+  for (auto line = lines.begin() + 1; line != lines.end(); ++line) {
+    const std::size_t equals = std::min(line->find('='), line->size());
+    options.params.push_back({line->substr(0, equals), line->substr(std::min(equals + 1, line->size()))});
+  }
+  for (const Point& point : plan_study(benches().at(lines.front()), options)) {
+    expect(point.facts.roofline.value_or(Duration{}) >= Duration{}, "a floor is not negative");
+  }
+}
+
 Registry<Target> make_targets() {
   Registry<Target> all{"fuzz target"};
   all.add("yaml", {read_yaml,
@@ -59,7 +118,25 @@ Registry<Target> make_targets() {
   all.add("json", {read_json, {R"({"a": [1, -2.5e3, true, null, "\u00e9\n"], /* note */ "b": {}})"}});
   all.add("number", {read_number, {"-1_024.50e2", "+9223372036854775807"}});
   all.add("topology", {read_topology_file, {std::string(preset_text("default"))}});
-  all.add("set", {read_overrides, {"system.sips=2\nsystem.network=torus\ncube.pes={rows: 3, cols: 1e1}\npe.clock_ghz=1.5"}});
+  all.add("set",
+          {read_overrides, {"system.sips=2\nsystem.network=torus\ncube.pes={rows: 3, cols: 1e1}\npe.clock_ghz=1.5"}});
+  all.add("npy", {read_array,
+                  {npy_of(HostArray::random({2, 3}, DType::f16, 1)), npy_of(HostArray::random({4}, DType::i32, 1))}});
+  all.add("model",
+          {read_model, {R"({"model_type": "gemma2", "text_config": {"num_hidden_layers": 2, "num_attention_heads": 8,
+      "num_key_value_heads": 2, "hidden_size": 512, "head_dim": 32, "sliding_window": 9, "query_pre_attn_scalar": 4,
+      "attn_logit_softcapping": 50.0, "layer_types": ["sliding_attention", "full_attention"]}})"}});
+  all.add("transfers", {read_transfer_list,
+                        {"- &a {pe: 0, op: read, slice: 7, bytes: 1e3, noc: 0}\n- {<<: *a, op: write, at_ns: 2.5}\n"}});
+  all.add("sweep",
+          {read_sweep_file,
+           {"bench: gqa-decode\npanels: [cube_sp_pe_sp]\ntiming_only: true\njitter: 1\n"
+            "params: {S_kv: [8, 16], C: [1, 2], kv_lens: [[8, 5]]}\nset: {sip.cubes: [{rows: 2}]}\nzip: [C, S_kv]\n"}});
+  all.add("params",
+          {plan_params,
+           {"gqa-prefill\nS_kv=100\nT_q=7\nh_q=4\nh_kv=2\nd_head=8\nkv_lens=8,5\nwindow=3\nsoftcap=1e1\ntile_kv=9\nC=3",
+            "gemm\nM=3\nN=4\nK=500\nP=2\ndtype=i8\nepilogue=dequant,bias,scale=0.5,relu\nblock_m=2\ngroups=2",
+            "collective\nop=all_gather\nelements=63\nsips=2\ncubes=3\nchunk_kib=1\nwindow=3"}});
   return all;
 }
 

@@ -1,1 +1,2 @@
-sources = files()
+sources = files('gemm_test.cpp')
+deps += kernels_dep

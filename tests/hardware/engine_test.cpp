@@ -35,7 +35,8 @@ TEST_CASE("the GEMM array folds ragged sizes, and goes by the wider operand") {
 TEST_CASE("each duration is rounded up to a picosecond at any clock") {
   Topology topology;
   topology.pe.clock_ghz = 3;
-  CHECK(time_dots(64, 128, 64, DType::f16, DType::f16, 1, topology).latency == Duration{667} + 32ns + Duration{45334} + 16ns);
+  CHECK(time_dots(64, 128, 64, DType::f16, DType::f16, 1, topology).latency ==
+        Duration{667} + 32ns + Duration{45334} + 16ns);
 }
 
 TEST_CASE("accumulating costs nothing extra, and an epilogue adds a MATH stage") {
@@ -72,7 +73,8 @@ TEST_CASE("the CPU issues in program order, and engines then run side by side") 
   std::vector<Time> ends;
   const Result result = run_on_pe0([&](TLContext& tl) -> Task<> {
     const Tile a = tl.empty({64, 128}, DType::f16);
-    const std::array<Pending<>, 4> commands{tl.exp(a), tl.exp(a), tl.load(PhysAddr{}, {8192}, DType::i8), tl.dot(a, a.trans())};
+    const std::array<Pending<>, 4> commands{tl.exp(a), tl.exp(a), tl.load(PhysAddr{}, {8192}, DType::i8),
+                                            tl.dot(a, a.trans())};
     for (const Pending<>& command : commands) {
       co_await tl.wait(command);
       ends.push_back(tl.now());

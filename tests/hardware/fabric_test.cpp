@@ -23,8 +23,8 @@ struct Outcome {
   Index work = 0;
 };
 
-Task<> flow_later(Simulation& sim, detail::Fabric& fabric, std::vector<detail::Capacity*> links, Demand demand, Time& end,
-                  Step& limits) {
+Task<> flow_later(Simulation& sim, detail::Fabric& fabric, std::vector<detail::Capacity*> links, Demand demand,
+                  Time& end, Step& limits) {
   co_await sim.delay(demand.start);
   co_await fabric.flow(links, demand.bytes, &limits);
   end = sim.now();
@@ -51,7 +51,8 @@ Outcome simulate(const std::vector<double>& rates, const std::vector<Demand>& de
 }
 
 /// The textbook method, from scratch: raise all rates together, and freeze the flows of each link as it fills.
-std::vector<double> plain_max_min(std::vector<double> spare, const std::vector<Demand>& demands, std::vector<bool> rising) {
+std::vector<double> plain_max_min(std::vector<double> spare, const std::vector<Demand>& demands,
+                                  std::vector<bool> rising) {
   std::vector<double> rates(demands.size());
   while (std::count(rising.begin(), rising.end(), true) > 0) {
     std::vector<int> users(spare.size());

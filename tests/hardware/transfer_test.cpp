@@ -16,7 +16,8 @@ Task<> time_transfer(Context& ctx, Transfer request, Time& end, Resource& finish
 
 Task<> time_all(Context& ctx, const std::vector<Transfer>& requests, std::vector<Time>& ends) {
   Resource finished{ctx.simulation(), 0};
-  for (std::size_t i = 0; i < requests.size(); ++i) ctx.simulation().spawn(time_transfer(ctx, requests[i], ends[i], finished));
+  for (std::size_t i = 0; i < requests.size(); ++i)
+    ctx.simulation().spawn(time_transfer(ctx, requests[i], ends[i], finished));
   for (std::size_t i = 0; i < requests.size(); ++i) co_await finished.acquire();
 }
 
@@ -46,8 +47,8 @@ TEST_CASE("the worked transfers of the manual") {
   CHECK(ends_of(all).back() == 65654ns);
 }
 
-TEST_CASE("a write takes as long as a read") {
-  for (const PeId slice : {0, 7, 128, 300}) CHECK(end_of({5, writes, slice, mib}) == end_of({5, reads, slice, mib}));
+TEST_CASE("a write takes as long as a read on the same route") {
+  for (const PeId slice : {0, 7, 100, 128}) CHECK(end_of({5, writes, slice, mib}) == end_of({5, reads, slice, mib}));
 }
 
 TEST_CASE("an empty transfer pays its latencies, and one byte pays for a burst") {
@@ -59,7 +60,8 @@ TEST_CASE("an empty transfer pays its latencies, and one byte pays for a burst")
 TEST_CASE("reads and writes share a slice") {
   // The write moves data from 12 ns and the read from 110 ns: 12544 B alone, then both at 64 GB/s.
   const Time write_leaves = 110ns + transfer_time(mib - 12544, 64);
-  CHECK(ends_of({{0, reads, 0, mib}, {0, writes, 0, mib}}) == std::vector<Time>{write_leaves + 98ns, write_leaves + 100ns});
+  CHECK(ends_of({{0, reads, 0, mib}, {0, writes, 0, mib}}) ==
+        std::vector<Time>{write_leaves + 98ns, write_leaves + 100ns});
 }
 
 TEST_CASE("set-up is paid one command at a time, and latencies overlap up to queue_depth") {

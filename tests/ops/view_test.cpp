@@ -22,12 +22,14 @@ TEST_CASE("a physical address packs its fields and decodes again") {
 
 /// A block of a 7 x 9 matrix, perhaps stepped, transposed and broadcast.
 View random_view(Random& random) {
-  View view = View::dense(Space::tcm, PhysAddr{{}, 4 * random.below(8)}, 7, 9, random.below(2) == 0 ? DType::f16 : DType::f32);
+  View view =
+      View::dense(Space::tcm, PhysAddr{{}, 4 * random.below(8)}, 7, 9, random.below(2) == 0 ? DType::f16 : DType::f32);
   const Index row_step = random.between(1, 2);
   const Index col_step = random.between(1, 3);
   const Index row = random.below(7);
   const Index col = random.below(9);
-  view = view.block({row, random.between(0, ceil_div(7 - row, row_step))}, {col, random.between(1, ceil_div(9 - col, col_step))});
+  view = view.block({row, random.between(0, ceil_div(7 - row, row_step))},
+                    {col, random.between(1, ceil_div(9 - col, col_step))});
   view.row_stride *= row_step;
   view.col_stride *= col_step;
   if (view.rows == 1 && random.below(2) == 0) view = view.stretched(3, view.cols);

@@ -15,11 +15,22 @@ std::vector<Region> regions_of(const Tensor& tensor) {
 
 TEST_CASE("DPPolicy splits level by level, and the first shards get one more") {
   Context ctx{default_topology()};
-  const DPPolicy policy{.sip = Split::row_wise, .cube = Split::column_wise, .pe = Split::row_wise, .num_sips = 2, .num_cubes = 2, .num_pes = 2};
+  const DPPolicy policy{.sip = Split::row_wise,
+                        .cube = Split::column_wise,
+                        .pe = Split::row_wise,
+                        .num_sips = 2,
+                        .num_cubes = 2,
+                        .num_pes = 2};
   const std::vector<float> values = small_integers(15);
   const Tensor x = ctx.from_host(values, {3, 5}, DType::f16, policy);
-  CHECK(regions_of(x) == std::vector<Region>{{{0, 1}, {0, 3}}, {{1, 1}, {0, 3}}, {{0, 1}, {3, 2}}, {{1, 1}, {3, 2}},
-                                             {{2, 1}, {0, 3}}, {{3, 0}, {0, 3}}, {{2, 1}, {3, 2}}, {{3, 0}, {3, 2}}});
+  CHECK(regions_of(x) == std::vector<Region>{{{0, 1}, {0, 3}},
+                                             {{1, 1}, {0, 3}},
+                                             {{0, 1}, {3, 2}},
+                                             {{1, 1}, {3, 2}},
+                                             {{2, 1}, {0, 3}},
+                                             {{3, 0}, {0, 3}},
+                                             {{2, 1}, {3, 2}},
+                                             {{3, 0}, {3, 2}}});
   CHECK(x.shards().back().pe == 128 + 8 + 1);
   CHECK(ctx.to_host<float>(x) == values);
 
@@ -56,7 +67,8 @@ TEST_CASE("replicas start equal and are written apart") {
 
 TEST_CASE("a kernel reaches another PE's shard over the fabric") {
   Context ctx{default_topology()};
-  const Tensor x = ctx.from_host(std::vector{1.0, 2.0}, {2}, DType::f32, std::vector<Shard>{{0, {{0, 1}}}, {7, {{1, 1}}}});
+  const Tensor x =
+      ctx.from_host(std::vector{1.0, 2.0}, {2}, DType::f32, std::vector<Shard>{{0, {{0, 1}}}, {7, {{1, 1}}}});
   const auto kernel = [](TLContext& tl, TensorRef mine) -> Task<> {
     const Tile theirs = co_await tl.load(mine.on(7));
     co_await tl.store(mine, theirs);
@@ -71,13 +83,15 @@ TEST_CASE("a wrong placement or host call is refused by name") {
     return error_of<InputError>([&] { ctx.empty(shape, DType::f32, placement, "x"); });
   };
   using Shards = std::vector<Shard>;
-  CHECK(refusal({4}, DPPolicy{.num_pes = 9}) == "tensor 'x': DPPolicy's num_pes must be from 1 to 8 on this machine, got 9");
+  CHECK(refusal({4}, DPPolicy{.num_pes = 9}) ==
+        "tensor 'x': DPPolicy's num_pes must be from 1 to 8 on this machine, got 9");
   CHECK(refusal({4}, DPPolicy{.pe = Split::column_wise}) == Has{"a vector has no columns"});
   CHECK(refusal({2, 2, 2}, on_pe0) == Has{"a tensor has one or two axes"});
   CHECK(refusal({4}, Shards{{0, {{0, 2}}}, {0, {{2, 2}}}}) == Has{"PE 0 is given two shards"});
   CHECK(refusal({4}, Shards{{512, {{0, 4}}}}) == Has{"there is no PE 512"});
   CHECK(refusal({4}, Shards{{0, {{1, 4}}}}) == Has{"lies outside shape [4]"});
-  CHECK(refusal({4, 3}, Shards{{0, {{0, 4}, {0, 2}}}, {1, {{0, 3}, {2, 1}}}}) == "tensor 'x': no shard holds row 3, column 2");
+  CHECK(refusal({4, 3}, Shards{{0, {{0, 4}, {0, 2}}}, {1, {{0, 3}, {2, 1}}}}) ==
+        "tensor 'x': no shard holds row 3, column 2");
 
   Context other{default_topology(), {.values = false}};
   const Tensor foreign = other.zeros({4}, DType::f32, on_pe0, "y");

@@ -18,7 +18,7 @@ std::string error_on_ring(Index pes, Kernel kernel) {
   return error_of<KernelError>([&] { ctx.launch_on(first_pes(pes), "ring", kernel); });
 }
 
-const std::string receive_first_line = line_at(2);
+const std::string receive_first_line = line_of("tl.recv(Port::prev, {4}");
 Task<> receive_first(TLContext& tl) {
   const Tile x = co_await tl.recv(Port::prev, {4}, DType::f32);
   co_await tl.send(Port::next, x);
@@ -38,7 +38,8 @@ TEST_CASE("senders that fill each other's slots deadlock, though they never awai
     static_cast<void>(tl.send(Port::next, tl.empty({300 * kib}, DType::i8)));
     co_return;
   });
-  CHECK(message == Has{"sip0.cube0.pe0 and sip0.cube0.pe1 wait for a free slot to send on port 'next' at " + line_at(-3)});
+  CHECK(message == Has{"sip0.cube0.pe0 and sip0.cube0.pe1 wait for a free slot to send on port 'next' at " +
+                       line_of("{300 * kib}")});
 }
 
 TEST_CASE("a deadlock with no cycle starts from the PE whose peer has ended") {
@@ -68,8 +69,10 @@ TEST_CASE("a receive that differs from the send names both ends") {
       if (tl.pe() == 0) co_await tl.send(Port::next, tl.empty({2, 2}, DType::f32));
       if (tl.pe() == 1) co_await tl.recv(Port::prev, {count}, dtype);
     });
-    CHECK(message == Has{"on sip0.cube0.pe1 at 12.063 ns (" + line_at(-2) + "): recv expects " + std::string(name_of(dtype))});
-    CHECK(message == Has{"but the next message is f32 [2, 2], sent by sip0.cube0.pe0 at " + line_at(-4)});
+    CHECK(message == Has{"on sip0.cube0.pe1 at 12.063 ns (" + line_of("{count}, dtype") + "): recv expects " +
+                         std::string(name_of(dtype))});
+    CHECK(message ==
+          Has{"but the next message is f32 [2, 2], sent by sip0.cube0.pe0 at " + line_of("tl.empty({2, 2}")});
   }
 }
 
@@ -77,14 +80,15 @@ TEST_CASE("a message that is never received fails the launch") {
   const std::string message = error_on_ring(2, [](TLContext& tl) -> Task<> {
     if (tl.pe() == 1) co_await tl.send(Port::next, tl.empty({3}, DType::f16));
   });
-  CHECK(message == "kernel 'ring' on sip0.cube0.pe1 at 0 ns (" + line_at(-2) +
+  CHECK(message == "kernel 'ring' on sip0.cube0.pe1 at 0 ns (" + line_of("tl.empty({3}") +
                        "): this message of f16 [3] on port 'next' was never received; sip0.cube0.pe0 must call tl.recv "
                        "on port 'prev' before the launch ends");
 }
 
 TEST_CASE("an unwired port lists those that are wired") {
-  CHECK(error_on_ring(2, [](TLContext& tl) -> Task<> { co_await tl.recv(Port::east, {1}, DType::f32); }) ==
-        Has{line_at(-1) + "): port 'east' is not wired on this PE (wired: next, prev); call Context::wire"});
+  const auto from_east = [](TLContext& tl) -> Task<> { co_await tl.recv(Port::east, {1}, DType::f32); };
+  CHECK(error_on_ring(2, from_east) ==
+        Has{line_of("from_east =") + "): port 'east' is not wired on this PE (wired: next, prev); call Context::wire"});
 
   Context ctx{default_topology()};
   const Channel pair = ctx.open_channel({0, 1}, "pair");
@@ -96,10 +100,11 @@ TEST_CASE("rewiring a port frees the port that it led to") {
   Context ctx{default_topology()};
   wire_ring(ctx, 3);
   wire_ring(ctx, 2);
-  CHECK(error_of([&] { ctx.launch_on({2}, "test", receive_first); }) == Has{"port 'prev' is not wired on this PE (wired: none)"});
+  CHECK(error_of([&] { ctx.launch_on({2}, "test", receive_first); }) ==
+        Has{"port 'prev' is not wired on this PE (wired: none)"});
 }
 
-const std::string last_call_line = line_at(5);
+const std::string last_call_line = line_of("tl.zeros({1})");
 Task<> throw_on_pe1(TLContext& tl, std::shared_ptr<int> /*held*/) {
   const auto scope = tl.scratch_scope();
   const TensorRef square = tl.ref(PhysAddr{}, {256, 256}, DType::f16);
@@ -146,9 +151,11 @@ TEST_CASE("a kernel that never ends stops at a limit, which the user can raise")
       });
     });
   };
-  const std::string where = "\n  sip0.cube0.pe0 waits for the copy_to at " + line_at(-4);
-  CHECK(run({.events = 500}) == Has{"still running at the limit of 500 events; if it is meant to run that long, raise --max-events"});
-  CHECK(run({.time = 6999ns}) == Has{"the limit of 6999 ns of simulated time; if it is meant to run that long, raise --max-time-ns"});
+  const std::string where = "\n  sip0.cube0.pe0 waits for the copy_to at " + line_of("tl.copy_to(x, 1)");
+  CHECK(run({.events = 500}) ==
+        Has{"still running at the limit of 500 events; if it is meant to run that long, raise --max-events"});
+  CHECK(run({.time = 6999ns}) ==
+        Has{"the limit of 6999 ns of simulated time; if it is meant to run that long, raise --max-time-ns"});
   CHECK(run({.time = 6999ns}) == Has{where});
   CHECK(run({.time = 7000ns}) == "(nothing was thrown)");
 }

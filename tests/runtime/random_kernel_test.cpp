@@ -60,8 +60,12 @@ Program make_program(std::uint64_t seed) {
   const auto flaw = [&] { return seed % 2 == 1 && random.below(40) == 0 && (program.flawed = true); };
   for (int step = 0; step < 60; ++step) {
     const PeId pe = random.below(program_pes);
-    const Instruction next{static_cast<Verb>(random.below(static_cast<Index>(Verb::recv))), random.below(registers),
-                           random.below(registers), random.below(registers), random.below(program_pes), flaw()};
+    const Instruction next{static_cast<Verb>(random.below(static_cast<Index>(Verb::recv))),
+                           random.below(registers),
+                           random.below(registers),
+                           random.below(registers),
+                           random.below(program_pes),
+                           flaw()};
     const auto place = [](PeId owner, Index index) { return static_cast<std::size_t>(owner * registers + index); };
     program.code[static_cast<std::size_t>(pe)].push_back(next);
     if (next.verb == Verb::load) {
@@ -133,7 +137,8 @@ TEST_CASE("random kernels end in the right values or, if flawed, perhaps in a di
     const Tensor input = ctx.from_host(program.input, {program_pes * registers * side, side}, DType::i32, rows);
     const Tensor output = ctx.empty(input.shape(), DType::i32, rows);
     const Channel channel = ctx.open_channel(first_pes(program_pes), "all");
-    const std::string outcome = error_of<KernelError>([&] { ctx.launch("random", interpret, input, output, &program, channel); });
+    const std::string outcome =
+        error_of<KernelError>([&] { ctx.launch("random", interpret, input, output, &program, channel); });
 
     const bool completed = outcome == "(nothing was thrown)";
     CAPTURE(outcome);

@@ -46,7 +46,8 @@ TEST_CASE("a math composite goes through FETCH, MATH, STORE and DMA_WRITE") {
   CHECK(result.latency == (110ns + 16ns) + 2ns + 2ns + 20ns + 2ns + (8ns + 16ns + 100ns));
   std::vector<double> expected;
   for (const float value : values) expected.push_back(std::exp(value));
-  CHECK(ctx.memory().read(Space::hbm, in_slice(0), {32, 32}, DType::f16) == HostArray::of(expected, {32, 32}, DType::f16));
+  CHECK(ctx.memory().read(Space::hbm, in_slice(0), {32, 32}, DType::f16) ==
+        HostArray::of(expected, {32, 32}, DType::f16));
 }
 
 TEST_CASE("replaying the op log on a snapshot gives the live run's memory") {
@@ -87,7 +88,8 @@ TEST_CASE("the kernel registry names what does not match") {
   CHECK(refusal("gemm", {}) == "kernel 'gemm' takes 4 arguments, got 0");
   CHECK(refusal("exp", {1.5}) == "kernel 'exp' takes a PhysAddr as argument 1, got a double");
   CHECK(error_of([&] { kernels.add("exp", raw_exp); }) == "kernel 'exp' is already registered");
-  CHECK(error_of([&] { return ctx.topology().pe_named("sip9.cube0.pe0"); }) == Has{"names run from sip0.cube0.pe0 to sip3.cube15.pe7"});
+  CHECK(error_of([&] { return ctx.topology().pe_named("sip9.cube0.pe0"); }) ==
+        Has{"names run from sip0.cube0.pe0 to sip3.cube15.pe7"});
 }
 
 }  // namespace

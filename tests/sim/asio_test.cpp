@@ -119,7 +119,7 @@ TEST_CASE("a wall-clock timer is diagnosed at once") {
 using namespace asio::experimental::awaitable_operators;
 
 asio::awaitable<void> both(Simulation& sim, int& total) {
-  const std::tuple<int, int> results = co_await(asio_sleep(sim, 3ns, 1) && asio_sleep(sim, 8ns, 2));
+  const std::tuple<int, int> results = co_await (asio_sleep(sim, 3ns, 1) && asio_sleep(sim, 8ns, 2));
   total = std::get<0>(results) + std::get<1>(results);
 }
 
@@ -133,7 +133,7 @@ TEST_CASE("&& waits for the later of two") {
 }
 
 asio::awaitable<void> either(Simulation& sim, std::size_t& winner) {
-  const std::variant<int, int> result = co_await(asio_sleep(sim, 1ms, 1) || asio_sleep(sim, 8ns, 2));
+  const std::variant<int, int> result = co_await (asio_sleep(sim, 1ms, 1) || asio_sleep(sim, 8ns, 2));
   winner = result.index();
 }
 

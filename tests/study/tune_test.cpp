@@ -1,5 +1,5 @@
-#include "kernbench/study/sweep.hpp"
 #include "kernbench/study/tune.hpp"
+#include "kernbench/study/sweep.hpp"
 #include "study/twice_bench.hpp"
 
 namespace kernbench::test {

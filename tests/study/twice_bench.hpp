@@ -12,41 +12,9 @@
 #include "kernbench/config/document_file.hpp"
 #include "kernbench/study/study.hpp"
 #include "support/check.hpp"
+#include "support/files.hpp"
 
 namespace kernbench::test {
-
-/// A folder that is removed with all that it holds.
-class Folder {
- public:
-  Folder() { std::filesystem::create_directory(path_); }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() { std::filesystem::remove_all(path_); }
-
-  std::string operator/(const std::string& name) const { return path_ / name; }
-  std::string write(const std::string& name, const std::string& text) const {  // NOLINT(modernize-use-nodiscard)
-    std::ofstream(path_ / name) << text;
-    return path_ / name;
-  }
-  [[nodiscard]] std::string read(const std::string& name) const {
-    std::ostringstream text;
-    text << std::ifstream(path_ / name).rdbuf();
-    return text.str();
-  }
-  /// Sorted, with spaces between.
-  [[nodiscard]] std::string names() const {
-    std::vector<std::string> all;
-    for (const auto& entry : std::filesystem::directory_iterator(path_)) all.push_back(entry.path().filename());
-    std::sort(all.begin(), all.end());
-    std::string text;
-    for (const std::string& name : all) text += (text.empty() ? "" : " ") + name;
-    return text;
-  }
-
- private:
-  std::filesystem::path path_ =
-      std::filesystem::temp_directory_path() / ("kernbench-study-" + std::to_string(std::random_device{}()));
-};
 
 /// A result file's rows as text, without what may differ between runs.
 inline std::string stable_rows(const std::string& json) {

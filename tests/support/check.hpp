@@ -4,11 +4,13 @@
 
 #include <chrono>
 #include <exception>
+#include <fstream>
 #include <string>
 #include <string_view>
 
 #include "kernbench/base/error.hpp"
 #include "kernbench/base/shape.hpp"
+#include "kernbench/base/source_line.hpp"
 
 using namespace std::chrono_literals;  // NOLINT(google-global-names-in-headers)
 
@@ -43,6 +45,18 @@ std::string error_of(Action action) {
     return error.what();
   }
   return "(nothing was thrown)";
+}
+
+/// The line of the caller's file that holds `code` and is nearest to the call, as messages spell it.
+inline std::string line_of(std::string_view code, SourceLine here = {}) {
+  std::ifstream file{here.file};
+  int nearest = 0;
+  std::string text;
+  for (int line = 1; std::getline(file, text); ++line) {
+    const bool matches = text.find(code) != std::string::npos && text.find("line_of(") == std::string::npos;
+    if (matches && (nearest == 0 || std::abs(line - here.line) < std::abs(nearest - here.line))) nearest = line;
+  }
+  return to_string(SourceLine{here.file, nearest});
 }
 
 /// `CHECK(message == Has{"unknown key"})`.

@@ -37,7 +37,4 @@ inline std::vector<float> small_integers(Index count, Index salt = 0) {
   return values;
 }
 
-/// "…_test.cpp:12", as messages end a source line. `below` counts lines down from the caller's.
-inline std::string line_at(int below = 0, SourceLine here = {}) { return to_string(SourceLine{here.file, here.line + below}); }
-
 }  // namespace kernbench::test

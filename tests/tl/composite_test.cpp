@@ -40,7 +40,8 @@ TEST_CASE("a composite command lists its operations in order, each with its scop
 TEST_CASE("the epilogue registry states each one's operand and default scope") {
   std::string listed;
   for (const auto& entry : epilogue_registry()) {
-    listed += entry.name + "(" + std::string(entry.value.operand) + (entry.value.scope == Scope::k_tile ? ")@k " : ") ");
+    listed +=
+        entry.name + "(" + std::string(entry.value.operand) + (entry.value.scope == Scope::k_tile ? ")@k " : ") ");
     CHECK(info_of(entry.value.op).operands == (entry.value.operand.empty() ? 1 : 2));
   }
   CHECK(listed == "bias(bias) dequant(scale)@k relu() scale(factor) gelu() silu() residual(residual) ");
@@ -54,8 +55,11 @@ TEST_CASE("epilogues are parsed by name, and mistakes are named") {
   CHECK(parsed[2].op == MathOp::relu);
   CHECK(parse_epilogue("").empty());
 
-  const auto refusal = [](const char* text) { return error_of<InputError>([&] { bind_epilogue(parse_epilogue(text), {}); }); };
-  CHECK(refusal("biass") == "unknown op 'biass'; did you mean 'bias'? Known: bias, dequant, relu, scale, gelu, silu, residual");
+  const auto refusal = [](const char* text) {
+    return error_of<InputError>([&] { bind_epilogue(parse_epilogue(text), {}); });
+  };
+  CHECK(refusal("biass") ==
+        "unknown op 'biass'; did you mean 'bias'? Known: bias, dequant, relu, scale, gelu, silu, residual");
   CHECK(refusal("bias") == "epilogue op 'bias' is missing required operand 'bias'");
   CHECK(refusal("relu=1") == "epilogue op 'relu' takes no operand");
   CHECK(refusal("relu,") == Has{"an entry has no name"});
@@ -102,8 +106,8 @@ struct Mix {
   Index streamed;
 };
 
-Task<> fused_product(TLContext& tl, TensorRef a, TensorRef b, TensorRef c, TensorRef scales, TensorRef extra, TensorRef out,
-                     Mix mix) {
+Task<> fused_product(TLContext& tl, TensorRef a, TensorRef b, TensorRef c, TensorRef scales, TensorRef extra,
+                     TensorRef out, Mix mix) {
   const std::array sources{a, b.trans(), c, scales, extra};
   std::array<Operand, 5> in;
   for (std::size_t i = 0; i < in.size(); ++i) {
@@ -121,10 +125,12 @@ TEST_CASE("any tile size and any mix of streamed operands give the same values")
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
     Random random{seed};
-    const Mix mix{random.between(0, 20), random.between(0, 40), random.between(1, 20), random.below(5), random.below(64)};
+    const Mix mix{random.between(0, 20), random.between(0, 40), random.between(1, 20), random.below(5),
+                  random.below(64)};
     const auto [m, k, n, groups, streamed] = mix;
     Topology topology;
-    topology.pe.scheduler = {{random.between(1, 12), random.between(1, 12), random.between(1, 12)}, random.between(1, 9)};
+    topology.pe.scheduler = {{random.between(1, 12), random.between(1, 12), random.between(1, 12)},
+                             random.between(1, 9)};
     topology.pe.dma.streams = random.between(1, 3);
     Context ctx{topology, {.sanitize = true, .jitter = seed}};
 
@@ -139,7 +145,8 @@ TEST_CASE("any tile size and any mix of streamed operands give the same values")
     const Tensor out = ctx.empty({m, n}, DType::f32, on_pe0);
     ctx.launch("fused", fused_product, ctx.from_host(a, {m, k}, factors, on_pe0),
                ctx.from_host(b_transposed, {n, k}, factors, on_pe0), ctx.from_host(c, {m, n}, DType::f16, on_pe0),
-               ctx.from_host(scales, {groups, n}, DType::f16, on_pe0), ctx.from_host(extra, {m, n}, DType::f32, on_pe0), out, mix);
+               ctx.from_host(scales, {groups, n}, DType::f16, on_pe0), ctx.from_host(extra, {m, n}, DType::f32, on_pe0),
+               out, mix);
 
     Matrix expected = product(a, b, m, k, n, [&](Index i, Index col) {
       return mix.groups == 0 ? 1 : 2 * at(scales, i / ceil_div(mix.k, mix.groups) * mix.n + col);
@@ -187,7 +194,8 @@ TEST_CASE("a composite's buffers count against scratch while it is under way") {
 }
 
 Task<> two_math_composites(TLContext& tl, TensorRef x, TensorRef y) {
-  const Pending<> first = tl.composite({.math = MathOp::mul, .a = x, .b = x.rows(0, 1), .out = y, .epilogue = {relu()}});
+  const Pending<> first =
+      tl.composite({.math = MathOp::mul, .a = x, .b = x.rows(0, 1), .out = y, .epilogue = {relu()}});
   const Tile doubled = co_await tl.composite({.math = MathOp::add, .a = x, .b = x});
   co_await first;
   co_await tl.composite({.math = MathOp::sub, .a = y, .b = doubled, .out = y});

@@ -26,7 +26,9 @@ Value result_of(const std::function<Pending<Tile>(TLContext&, Tile)>& issue, DTy
 using Elements = std::vector<double>;
 
 TEST_CASE("views alias their tile") {
-  const auto copy_of = [](auto view) { return result_of([=](TLContext& tl, Tile x) { return tl.cast(view(x), {}); }).elements; };
+  const auto copy_of = [](auto view) {
+    return result_of([=](TLContext& tl, Tile x) { return tl.cast(view(x), {}); }).elements;
+  };
   CHECK(copy_of([](Tile x) { return x.trans(); }) == Elements{1, 4, 2, 5, 3, 6});
   CHECK(copy_of([](Tile x) { return x.rows(1, 1); }) == Elements{4, 5, 6});
   CHECK(copy_of([](Tile x) { return x.slice(1, {0, 2}, 2); }) == Elements{1, 3, 4, 6});
@@ -91,12 +93,14 @@ TEST_CASE("gather reads rows by index, each as a run of its own") {
   Context ctx{default_topology()};
   const Tensor table = ctx.from_host(Elements{1, 2, 3, 4, 5, 6, 7, 8}, {4, 2}, DType::f16, on_pe0, "table");
   const Tensor out = ctx.empty({3, 2}, DType::f16, on_pe0);
-  const Result result = ctx.launch("gather", gather_rows, table, ctx.from_host(Elements{3, 0, 1}, {3}, DType::i32, on_pe0), out);
+  const Result result =
+      ctx.launch("gather", gather_rows, table, ctx.from_host(Elements{3, 0, 1}, {3}, DType::i32, on_pe0), out);
   CHECK(ctx.to_host<double>(out) == Elements{7, 8, 1, 2, 3, 4});
   CHECK(result.latency == 3 * 110ns + transfer_time((1 + 3 + 1) * Bytes{64}, 128));
   CHECK(result.hbm_read_by_tensor.at("table") == 12);
   const Tensor outside = ctx.from_host(Elements{3, 4, 1}, {3}, DType::i32, on_pe0);
-  CHECK(error_of([&] { ctx.launch("gather", gather_rows, table, outside, out); }) == Has{"kernel 'gather' on sip0.cube0.pe0 at 222 ns"});
+  CHECK(error_of([&] { ctx.launch("gather", gather_rows, table, outside, out); }) ==
+        Has{"kernel 'gather' on sip0.cube0.pe0 at " + format_ns(result.latency + 222ns)});
 }
 
 TEST_CASE("tl.read steers a kernel, costs one issue, and needs values") {
@@ -109,7 +113,8 @@ TEST_CASE("tl.read steers a kernel, costs one issue, and needs values") {
   };
   CHECK(run_on_pe0(double_until_100).latency == 7ns + 6 * (7ns + 2ns));
   Context timing_only{default_topology(), {.values = false}};
-  CHECK(error_of([&] { timing_only.launch_on({0}, "steer", double_until_100); }) == Has{"which a timing-only run does not have"});
+  CHECK(error_of([&] { timing_only.launch_on({0}, "steer", double_until_100); }) ==
+        Has{"which a timing-only run does not have"});
 }
 
 TEST_CASE("program_id and num_programs are the PE, the cube and the SIP") {
@@ -117,7 +122,9 @@ TEST_CASE("program_id and num_programs are the PE, the cube and the SIP") {
   const Tensor x = ctx.empty({4}, DType::f32, DPPolicy{.num_sips = 2, .num_cubes = 3, .num_pes = 5});
   std::vector<Index> last;
   const auto kernel = [&](TLContext& tl, TensorRef /*x*/) -> Task<> {
-    last = {tl.pe(), tl.program_id(0), tl.program_id(1), tl.program_id(2), tl.num_programs(0), tl.num_programs(1), tl.num_programs(2)};
+    last = {tl.pe(),           tl.program_id(0),   tl.program_id(1),
+            tl.program_id(2),  tl.num_programs(0), tl.num_programs(1),
+            tl.num_programs(2)};
     co_return;
   };
   ctx.launch("ids", kernel, x);

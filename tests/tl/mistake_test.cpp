@@ -16,9 +16,12 @@ std::string refusal_of(const std::function<void(TLContext&, Tile)>& call) {
 }
 
 // NOLINTNEXTLINE(cppcoreguidelines-macro-usage): keeps each mistake on one line with its message.
-#define REFUSAL(call) refusal_of([]([[maybe_unused]] TLContext& tl, [[maybe_unused]] Tile x) { static_cast<void>(call); })
+#define REFUSAL(call) \
+  refusal_of([]([[maybe_unused]] TLContext& tl, [[maybe_unused]] Tile x) { static_cast<void>(call); })
 
-TensorRef raw(const TLContext& tl, const Shape& shape, DType dtype = DType::f16) { return tl.ref(PhysAddr{}, shape, dtype); }
+TensorRef raw(const TLContext& tl, const Shape& shape, DType dtype = DType::f16) {
+  return tl.ref(PhysAddr{}, shape, dtype);
+}
 
 TEST_CASE("a mistake names the kernel, the PE, the time and the kernel's own line") {
   Context ctx{default_topology()};
@@ -27,7 +30,8 @@ TEST_CASE("a mistake names the kernel, the PE, the time and the kernel's own lin
     co_await tl.dot(a, a.cols(0, 32));
   };
   CHECK(error_of<KernelError>([&] { ctx.launch_on({11}, "gemm", kernel); }) ==
-        "kernel 'gemm' on sip0.cube1.pe3 at 14 ns (" + line_at(-3) + "): dot needs equal inner sizes, got [32, 64] and [32, 32]");
+        "kernel 'gemm' on sip0.cube1.pe3 at 14 ns (" + line_of("a.cols(0, 32)") +
+            "): dot needs equal inner sizes, got [32, 64] and [32, 32]");
 }
 
 TEST_CASE("shapes and types that do not fit are refused") {
@@ -37,7 +41,8 @@ TEST_CASE("shapes and types that do not fit are refused") {
   CHECK(REFUSAL(tl.sum(x, 2)) == "sum was given axis 2 of shape [4, 6]");
   CHECK(REFUSAL(tl.max(x.cols(0, 0), 1)) == "max has no elements to choose from in shape [4, 0]");
   CHECK(REFUSAL(tl.store(raw(tl, {6, 4}), x)) == "store needs a tile of shape [6, 4], got [4, 6]");
-  CHECK(REFUSAL(tl.store(raw(tl, {4, 6}, DType::f32), x)) == "store does not convert, but the tile is f16 and the data in HBM f32; use tl.cast");
+  CHECK(REFUSAL(tl.store(raw(tl, {4, 6}, DType::f32), x)) ==
+        "store does not convert, but the tile is f16 and the data in HBM f32; use tl.cast");
   CHECK(REFUSAL(tl.gather(raw(tl, {9, 9}), x)) == "gather needs a vector of integers as indices, got f16 [4, 6]");
   CHECK(REFUSAL(tl.empty({2, 3, 4}, DType::f16)) == Has{"at most two axes, got [2, 3, 4]"});
   CHECK(REFUSAL(tl.zeros({-2})) == "shape [-2] has a negative size");
@@ -54,7 +59,8 @@ TEST_CASE("access outside a tile, a tensor or a slice is refused") {
   CHECK(REFUSAL(raw(tl, {10}).rows(-1, 2)) == "2 elements from -1 lie outside a tensor's shard or view of shape [10]");
   CHECK(REFUSAL(tl.store(PhysAddr{} + (6 * gib - 46), x)) ==
         "48 bytes from offset 6442450898 lie outside the HBM slice of sip0.cube0.pe0, which holds 6442450944");
-  CHECK(REFUSAL(tl.load(PhysAddr({4, 0, 0}, 0), {1}, DType::f16)) == Has{"sip4.cube0.pe0, which this machine does not have"});
+  CHECK(REFUSAL(tl.load(PhysAddr({4, 0, 0}, 0), {1}, DType::f16)) ==
+        Has{"sip4.cube0.pe0, which this machine does not have"});
 }
 
 TEST_CASE("operands of the wrong kind are refused") {
@@ -67,20 +73,26 @@ TEST_CASE("operands of the wrong kind are refused") {
 }
 
 TEST_CASE("a composite command that cannot mean one thing is refused") {
-  CHECK(REFUSAL(tl.dot(x, x.trans(), {.epilogue = parse_epilogue("bias")})) == "epilogue op 'bias' is missing required operand 'bias'");
-  CHECK(REFUSAL(tl.dot(x, x.trans(), {.epilogue = {relu().at(Scope::k_tile)}})) == Has{"the result would depend on the tile size"});
-  CHECK(REFUSAL(tl.dot(x, x.trans(), {.epilogue = {dequant(x)}})) == Has{"needs dequant scales of shape [n] or [n, 4]"});
-  CHECK(REFUSAL(tl.composite({.math = MathOp::sum, .a = x})) == "composite streams only element-wise operations, not sum");
+  CHECK(REFUSAL(tl.dot(x, x.trans(), {.epilogue = parse_epilogue("bias")})) ==
+        "epilogue op 'bias' is missing required operand 'bias'");
+  CHECK(REFUSAL(tl.dot(x, x.trans(), {.epilogue = {relu().at(Scope::k_tile)}})) ==
+        Has{"the result would depend on the tile size"});
+  CHECK(REFUSAL(tl.dot(x, x.trans(), {.epilogue = {dequant(x)}})) ==
+        Has{"needs dequant scales of shape [n] or [n, 4]"});
+  CHECK(REFUSAL(tl.composite({.math = MathOp::sum, .a = x})) ==
+        "composite streams only element-wise operations, not sum");
   CHECK(REFUSAL(tl.composite({.math = MathOp::add, .a = x})) == "composite needs 2 operands for add");
   CHECK(REFUSAL(tl.composite({.a = raw(tl, {64, 64}), .b = raw(tl, {64, 64}), .out = raw(tl, {64, 64})})) ==
         Has{"composite would overwrite an operand while it still reads it"});
 }
 
 TEST_CASE("a tile that a command still uses cannot be read or overwritten") {
-  CHECK(REFUSAL((static_cast<void>(tl.load(raw(tl, {4, 6}), x)), tl.exp(x.rows(3, 1)))) ==
-        "exp reads a tile that the load at " + line_at(-1) + " is still writing; await that command first");
-  CHECK(REFUSAL((static_cast<void>(tl.store(raw(tl, {4, 6}), x)), tl.copy_to(x, 0))) ==
-        "copy_to overwrites a tile that the store at " + line_at(-1) + " is still reading; await that command first");
+  const std::string read = REFUSAL((static_cast<void>(tl.load(raw(tl, {4, 6}), x)), tl.exp(x.rows(3, 1))));
+  CHECK(read ==
+        "exp reads a tile that the load at " + line_of("x.rows(3, 1)") + " is still writing; await that command first");
+  const std::string written = REFUSAL((static_cast<void>(tl.store(raw(tl, {4, 6}), x)), tl.copy_to(x, 0)));
+  CHECK(written == "copy_to overwrites a tile that the store at " + line_of("tl.copy_to(x, 0)") +
+                       " is still reading; await that command first");
 }
 
 TEST_CASE("commands may use interleaved parts of one tile at once") {
@@ -102,7 +114,7 @@ TEST_CASE("a tile is stale after its scope, even when its memory is in use again
     const Tile fresh = co_await tl.zeros({8});
     co_await tl.add(fresh, kept);
   });
-  CHECK(message == Has{line_at(-2) + "): add uses a tile after its scratch_scope has ended"});
+  CHECK(message == Has{line_of("tl.add(fresh") + "): add uses a tile after its scratch_scope has ended"});
 }
 
 TEST_CASE("a tile of another PE or an earlier launch is refused") {
@@ -124,8 +136,9 @@ TEST_CASE("a scope cannot end while a command uses one of its tiles") {
     const Tile x = co_await tl.zeros({8});
     static_cast<void>(tl.store(PhysAddr{}, x));
   });
-  CHECK(message == Has{"at 7 ns (" + line_at(-4) + "): this scratch_scope ends while the store at " + line_at(-2) +
-                       " still uses a tile that was allocated in it at " + line_at(-4)});
+  CHECK(message == Has{"at 7 ns (" + line_of("tl.scratch_scope()") + "): this scratch_scope ends while the store at " +
+                       line_of("tl.store(PhysAddr") + " still uses a tile that was allocated in it at " +
+                       line_of("tl.zeros({8})")});
 }
 
 TEST_CASE("scratch fits exactly, and one byte more says what is live") {
@@ -136,10 +149,11 @@ TEST_CASE("scratch fits exactly, and one byte more says what is live") {
       co_return;
     };
   };
-  const std::string loop_line = line_at(-5);
+  const std::string loop_line = line_of("i < 3");
   CHECK(run_on_pe0(fill(256 * kib)).scratch_peak == mib);
   const std::string message = error_on_pe0(fill(256 * kib + 1));
-  CHECK(message == Has{"scratch overflow: 262145 bytes are needed for a tile of i8 [262145], and 262144 of 1048576 are free"});
+  CHECK(message ==
+        Has{"scratch overflow: 262145 bytes are needed for a tile of i8 [262145], and 262144 of 1048576 are free"});
   CHECK(message == Has{"\n  live:   768 KiB in 3 x f32 [256, 256] from " + loop_line});
 }
 
@@ -158,7 +172,8 @@ TEST_CASE("a scope gives its scratch back") {
 TEST_CASE("a spawned coroutine overflows its own arena, not its parent's scratch") {
   const auto child = [](TLContext& tl) -> Task<> { co_await tl.zeros({257}); };
   CHECK(error_on_pe0([&](TLContext& tl) -> Task<> { co_await tl.spawn(kib, child); }) ==
-        Has{"1024 of 1024 are free; open a scratch_scope in each loop, use smaller tiles, or raise the arena given to tl.spawn"});
+        Has{"1024 of 1024 are free; open a scratch_scope in each loop, use smaller tiles, or raise the arena given to "
+            "tl.spawn"});
   CHECK(error_on_pe0([&](TLContext& tl) -> Task<> { co_await tl.spawn(2 * mib, child); }) ==
         Has{"2097152 bytes are needed for the arena of spawn"});
 }
@@ -169,7 +184,8 @@ TEST_CASE("an error inside spans names them, innermost first") {
     const auto inner = tl.span("softmax");
     co_await tl.exp(Tile{});
   });
-  CHECK(message == Has{line_at(-2) + ", in softmax at " + line_at(-3) + ", in layer at " + line_at(-4) + "): exp was given"});
+  CHECK(message == Has{line_of("tl.exp(Tile") + ", in softmax at " + line_of("inner =") + ", in layer at " +
+                       line_of("outer =") + "): exp was given"});
 }
 
 TEST_CASE("issuing without end is stopped before it fills the host's memory" * doctest::test_suite("slow")) {

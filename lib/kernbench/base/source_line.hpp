@@ -18,7 +18,8 @@ struct SourceLine {
 /// "kernels/gemm/blocked.cpp:42".
 inline std::string to_string(SourceLine where) {
   std::string_view file = where.file;
-  while (file.starts_with("../")) file.remove_prefix(3);
+  // Compilers are given paths by way of the build folder, which say nothing about the file.
+  if (const std::size_t up = file.rfind("../"); up != std::string_view::npos) file.remove_prefix(up + 3);
   return std::string(file) + ':' + std::to_string(where.line);
 }
 

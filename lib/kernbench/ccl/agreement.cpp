@@ -64,7 +64,8 @@ std::string Agreement::describe(const Record& record) const {
   const Signature& signature = record.signature;
   std::string arguments;
   const auto add = [&](std::string_view text) { arguments.append(arguments.empty() ? "" : ", ").append(text); };
-  for (const Signature::Data& data : signature.data) add(fmt::format("{} {}", to_string(data.shape), name_of(data.dtype)));
+  for (const Signature::Data& data : signature.data)
+    add(fmt::format("{} {}", to_string(data.shape), name_of(data.dtype)));
   if (!signature.variant.empty()) add(signature.variant);
   if (const auto [name, value] = signature.number; !name.empty()) add(fmt::format("{} {}", name, value));
   return fmt::format("{} called {}({}) at {}", name_of_rank(record.rank), signature.operation, arguments,

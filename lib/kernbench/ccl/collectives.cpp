@@ -67,7 +67,8 @@ detail::Signature signature_of(const Call& call) {
   const OperationInfo& info = info_of(call.operation);
   detail::Signature signature{info.name};
   if (info.reduces) {
-    signature.variant = call.reduction.merge ? "own merge" : reduce_op_names[static_cast<std::size_t>(call.reduction.op)];
+    signature.variant =
+        call.reduction.merge ? "own merge" : reduce_op_names[static_cast<std::size_t>(call.reduction.op)];
   }
   if (info.rooted) signature.number = {"root", call.root};
   const Index rows = input_size(call.operation, call.size(), call.group.size());

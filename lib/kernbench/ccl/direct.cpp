@@ -59,7 +59,8 @@ Task<> direct_exchange(Call call) {
         pipe.merge(result, theirs);
       }
     }
-    for (Index shift = 1; own.count > 0 && shift <= gathering.count; ++shift) pipe.send(result, rank_after(call, shift));
+    for (Index shift = 1; own.count > 0 && shift <= gathering.count; ++shift)
+      pipe.send(result, rank_after(call, shift));
     pipe.put(result, own.first);
     // `result` is still held, so nothing waits for its sends before this rank has asked for the others'.
     co_await put_wave(call, pipe, pieces, piece, gathering);

@@ -21,9 +21,9 @@ Group::Group(Context& ctx, std::vector<PeId> pes, const Settings& settings, cons
   require_distinct_pes(ctx.topology(), pes);
   const Settings resolved = resolve(settings, ctx.topology(), algorithms);
   const Channel channel = ctx.open_channel(pes, fmt::format("group of {} from PE {}", pes.size(), pes.front()));
-  auto state = std::make_unique<detail::GroupState>(
-      std::make_shared<detail::GroupSetup>(detail::GroupSetup{ctx, channel, resolved, algorithms.at(resolved.algorithm)}),
-      std::move(pes));
+  auto state = std::make_unique<detail::GroupState>(std::make_shared<detail::GroupSetup>(detail::GroupSetup{
+                                                        ctx, channel, resolved, algorithms.at(resolved.algorithm)}),
+                                                    std::move(pes));
   state_ = state.get();
   ctx.attach(std::move(state));
 }

@@ -18,7 +18,8 @@ void require_count(Index count, Index most, std::string_view what) {
 
 void require_cube(const Topology& topology, Index cube) {
   if (cube < 0 || cube >= topology.cube_count()) {
-    throw InputError(fmt::format("there is no cube {}; this machine has cubes 0 to {}", cube, topology.cube_count() - 1));
+    throw InputError(
+        fmt::format("there is no cube {}; this machine has cubes 0 to {}", cube, topology.cube_count() - 1));
   }
 }
 

@@ -25,8 +25,8 @@ class Merge {
   Merge() = default;
 
   template <class Function>
-  requires std::is_invocable_r_v<Task<>, const Function&, TLContext&, const T&, const T&> Merge(Function function)
-      : call_(&call<Function>) {
+  requires std::is_invocable_r_v < Task<>,
+  const Function&, TLContext&, const T&, const T& > Merge(Function function) : call_(&call<Function>) {
     static_assert(std::is_trivially_copyable_v<Function> && sizeof(Function) <= sizeof(storage_) &&
                       alignof(Function) <= alignof(double),
                   "a merge captures at most 32 bytes, and nothing that owns memory: capture by reference");
@@ -39,12 +39,12 @@ class Merge {
   Task<> operator()(TLContext& tl, const T& into, const T& other) const { return call_(*this, tl, into, other); }
 
  private:
-KERNBENCH_BEGIN_GENERIC_COROUTINES
+  KERNBENCH_BEGIN_GENERIC_COROUTINES
   template <class Function>
   static Task<> call(const Merge& self, TLContext& tl, const T& into, const T& other) {
     co_await (*std::launder(reinterpret_cast<const Function*>(self.storage_.data())))(tl, into, other);
   }
-KERNBENCH_END_GENERIC_COROUTINES
+  KERNBENCH_END_GENERIC_COROUTINES
 
   Task<> (*call_)(const Merge&, TLContext&, const T&, const T&) = nullptr;
   alignas(double) std::array<std::byte, 32> storage_{};

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <utility>
 #include <type_traits>
+#include <utility>
 
 #include "kernbench/data/calculator.hpp"
 

@@ -25,7 +25,7 @@ vector_libs = {}
 foreach set, flags : instruction_sets
   names = ['-DKERNBENCH_SET=' + set, '-DKERNBENCH_SET_' + set, '-DEigen=Eigen_' + set]
   part = static_library('numerics_' + set, 'vector/numerics.cpp', cpp_args: names + flags + vector_flags,
-                        include_directories: lib_include, dependencies: eigen_dep, pic: true,
+                        include_directories: lib_include, dependencies: eigen_dep, pic: true, build_by_default: false,
                         override_options: ['cpp_std=c++20', 'optimization=2', 'b_lto=false'])
   vector_libs += {set: part}
   parts += part

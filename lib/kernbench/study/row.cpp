@@ -35,9 +35,7 @@ void add_counters(Document& row, const Result& result) {
 
   const Counts& counts = result.counts;
   Document& summary = row.set("op_log_summary", Document::map());
-  for (const OpType type : {OpType::dma_read, OpType::dma_write, OpType::ipcq_copy, OpType::gemm, OpType::math}) {
-    summary.set(std::string(name_of(type)), counts.ops[type]);
-  }
+  for (const OpType type : all_op_types) summary.set(std::string(name_of(type)), counts.ops[type]);
 
   Document& bytes = row.set("bytes", Document::map());
   bytes.set("hbm_read", counts.hbm_read);
@@ -120,19 +118,15 @@ Document to_document(const Row& row) {
 bool is_standard_field(std::string_view name) {
   // Those that sweeps and the tuner add.
   if (name == "set" || name == "command") return true;
-  static const Document fullest =
-      to_document(Row{.panel = "",
-                      .name = "",
-                      .facts = {.roofline = Duration{}, .kv_bytes_per_pe = 0, .fits_hbm = true},
-                      .peak_flops_per_ns = 0,
-                      .result =
-                          [] {
-                            Result result;
-                            result.explanation.emplace();
-                            return result;
-                          }(),
-                      .findings = {.check = Verdict{}},
-                      .error = "any"});
+  static const Document fullest = [] {
+    Row row;
+    row.facts = {.roofline = Duration{}, .kv_bytes_per_pe = 0, .fits_hbm = true};
+    row.peak_flops_per_ns = 0;
+    row.result.emplace().explanation.emplace();
+    row.findings.check.emplace();
+    row.error = "any";
+    return to_document(row);
+  }();
   return fullest.find(name) != nullptr;
 }
 

@@ -7,14 +7,14 @@
 version: 1
 
 host:
-  launch_ns: 5000                 # fitted
+  launch_ns: 5300                 # fitted
 
 system:
   sips: 8                         # published
   network: switch                 # published
   link:
-    bandwidth_gb_s: 330           # fitted; the published peak is 450
-    latency_ns: 800               # fitted: one step of a ring, software included
+    bandwidth_gb_s: 347           # fitted; the published peak is 450
+    latency_ns: 762               # fitted: one step of a ring, software included
 
 sip: {cubes: {rows: 1, cols: 1}}  # neutral
 
@@ -26,12 +26,15 @@ cube:
     latency_ns: 0                 # neutral
 
 pe:
-  port_gb_s: 1e9                  # neutral, like all below but slot_kib
-  cpu: {issue_cycles: 0}
-  dma: {setup_cycles: 0}
-  tcm: {scratch_kib: 16777216, read_gb_s: 1e9, write_gb_s: 1e9}
-  math: {lanes: 65536, setup_cycles: 0}
+  port_gb_s: 1e9                  # neutral
+  cpu: {issue_cycles: 0}          # neutral
+  dma: {setup_cycles: 0}          # neutral
+  math: {lanes: 65536, setup_cycles: 0}  # neutral
+  tcm:
+    scratch_kib: 16777216         # neutral
+    read_gb_s: 1e9                # neutral
+    write_gb_s: 496               # fitted: the receiver copying a piece out of its buffer
   ipcq:
-    slots: 65536
-    slot_kib: 2048                # fitted: the size of the pieces in which a buffer goes round
-    setup_cycles: 0
+    slots: 65536                  # neutral
+    slot_kib: 4096                # published: NCCL's DEFAULT_BUFFSIZE, in its source
+    setup_cycles: 0               # neutral

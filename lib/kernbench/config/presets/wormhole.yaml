@@ -1,7 +1,7 @@
 # The on-chip network of Tenstorrent's Wormhole B0. It models communication only: the compute engines keep the default
 # machine's figures, and no tile is DRAM. A PE is a tile, numbered 10 * y + x, and its slice is that tile's L1 memory.
 #
-# published: github.com/tenstorrent/tt-isa-documentation, WormholeB0/NoC/ and WormholeB0/TensixTile/L1.md
+# published: github.com/tenstorrent/tt-isa-documentation, under WormholeB0/
 # fitted:    to point-to-point times measured on silicon; see docs/validation.md
 # neutral:   set so that it costs and limits nothing
 version: 1
@@ -14,17 +14,17 @@ cube:
   network: one_way_torus          # published
   nocs: 2                         # published
   link:
-    bandwidth_gb_s: &noc 29.5     # fitted; the published peak is 32, less one header flit a packet
+    bandwidth_gb_s: &noc 28.6     # fitted; the published peak is 32, less one header flit a packet
     latency_ns: 9                 # published: 9 cycles a hop
   hbm:
     attached_to: pe               # published: L1 is reached through its tile's network interfaces
     capacity_gib: 0.16754150390625  # published: 1464 KiB a tile
     bandwidth_gb_s: 15360         # published: 32 bytes a cycle each way on each network, for 120 tiles
-    latency_ns: 70                # fitted: all the fixed cost of one transaction
+    latency_ns: 76                # fitted: all the fixed cost of one transaction
     burst_bytes: 32               # published: one flit
 
 pe:
   clock_ghz: 1                    # published
   port_gb_s: *noc                 # published: as wide as a link
-  cpu: {issue_cycles: 24}         # fitted: the software that starts one transaction
+  cpu: {issue_cycles: 22}         # fitted: the software that starts one transaction
   dma: {setup_cycles: 0, queue_depth: 65536, streams: 65536}  # neutral

@@ -8,15 +8,15 @@
 namespace kernbench::detail::KERNBENCH_SET {
 
 /// Each element-wise operation of ops/math_op.hpp, as a Formula.
-#define KERNBENCH_LOOP(name, operands, typing, plain, transcendental, formula)                          \
-  template <class T>                                                                                    \
-  [[gnu::flatten]] void name##_loop(const T* as, const T* bs, const T* cs, T* out, Index count) {       \
-    for (Index i = 0; i < count; i += lanes) {                                                          \
-      [[maybe_unused]] const Lanes<T> a = Lanes<T>::Map(as + i);                                        \
-      [[maybe_unused]] const Lanes<T> b = Lanes<T>::Map(bs + i);                                        \
-      [[maybe_unused]] const Lanes<T> c = Lanes<T>::Map(cs + i);                                        \
-      Lanes<T>::Map(out + i) = (formula).template cast<T>();                                            \
-    }                                                                                                   \
+#define KERNBENCH_LOOP(name, operands, typing, plain, transcendental, formula)                    \
+  template <class T>                                                                              \
+  [[gnu::flatten]] void name##_loop(const T* as, const T* bs, const T* cs, T* out, Index count) { \
+    for (Index i = 0; i < count; i += lanes) {                                                    \
+      [[maybe_unused]] const Lanes<T> a = Lanes<T>::Map(as + i);                                  \
+      [[maybe_unused]] const Lanes<T> b = Lanes<T>::Map(bs + i);                                  \
+      [[maybe_unused]] const Lanes<T> c = Lanes<T>::Map(cs + i);                                  \
+      Lanes<T>::Map(out + i) = (formula).template cast<T>();                                      \
+    }                                                                                             \
   }
 KERNBENCH_ELEMENTWISE_OPS(KERNBENCH_LOOP)
 #undef KERNBENCH_LOOP

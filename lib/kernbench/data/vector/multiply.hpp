@@ -10,7 +10,7 @@ namespace kernbench::detail::KERNBENCH_SET {
 /// A patch of the result, 6 rows of this many vectors, stays in registers: AVX-512 has 32, and the others 16.
 inline constexpr Index patch_vectors = lanes == 16 ? 4 : 2;
 template <class T>
-inline constexpr Index panel_cols = patch_vectors * lanes_of<T>;
+inline constexpr Index panel_cols = patch_vectors* lanes_of<T>;
 /// A panel of `b` stays in the first-level cache, and a block of `a` in the second.
 inline constexpr Index panel_depth = 128;
 inline constexpr Index block_rows = 512;

@@ -9,7 +9,7 @@ from kernbench_plot.mesh import Spot, arrow_of, spot_of
 from kernbench_plot.results import Machine
 from kernbench_plot.style import Axes, Figure
 
-from .samples import Json, explained, failed, results, row, sweep_rows
+from samples import Json, explained, failed, results, row, sweep_rows
 
 
 def figures(*rows: Json) -> dict[str, Figure]:

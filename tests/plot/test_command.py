@@ -15,9 +15,9 @@ from xml.etree import ElementTree
 from kernbench_plot.main import main
 from kernbench_plot.results import parse_results
 
-from .samples import Json, document, explained, failed, link, row
+from samples import Json, document, explained, failed, link, row
 
-SCRIPT = Path(__file__).resolve().parent.parent / "kernbench-plot"
+SCRIPT = Path(__file__).resolve().parents[2] / "apps/plot/kernbench-plot"
 
 
 class Page(HTMLParser):

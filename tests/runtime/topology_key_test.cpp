@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "kernbench/config/scalar.hpp"
+#include "kernbench/config/topology_file.hpp"
+#include "support/kernels.hpp"
+
+namespace kernbench::test {
+namespace {
+
+Task<> use_every_engine(TLContext& tl) {
+  const auto slice = [&](PeId pe, const Shape& shape) {
+    return tl.ref(PhysAddr{tl.topology().locate(pe), 0}, shape, DType::f16);
+  };
+  co_await tl.composite({.a = slice(0, {100, 150}), .b = slice(0, {150, 100})});
+  const Tile tile = tl.empty({400, 400}, DType::f16);
+  co_await tl.exp(tile, tile);
+  co_await tl.dot(tile.rows(0, 99), tile.cols(0, 99));
+  std::vector<Pending<>> loads;
+  for (Index i = 0; i < 20; ++i) loads.emplace_back(tl.load(slice(i % 2, {3, 7})));
+  for (const Pending<>& load : loads) co_await load;
+}
+
+Task<> send_to_slow_receiver(TLContext& tl) {
+  const Tile tile = tl.empty({600 * kib}, DType::i8);
+  if (tl.pe() == 0) co_await tl.send(Port::next, tile);
+  co_await tl.exp(tile, tile);
+  if (tl.pe() != 0) co_await tl.recv(Port::prev, tile);
+}
+
+/// The message and the read both leave by PE 0's router.
+Task<> send_beside_read(TLContext& tl) {
+  const Tile tile = tl.empty({64 * kib}, DType::i8);
+  if (tl.pe() == 0) co_await tl.send(Port::next, tile);
+  if (tl.pe() == 1) co_await tl.recv(Port::prev, tile);
+  if (tl.pe() == 4) co_await tl.load(PhysAddr{}, {kib}, DType::i8);
+}
+
+/// The times of a little of everything, and what a machine of this size refuses.
+std::string results_on(const Topology& topology) {
+  Context ctx{topology, {.values = false}};
+  std::string all = format_ns(ctx.launch_on({0}, "engines", use_every_engine).latency);
+  ctx.wire(0, Port::next, 1, Port::prev);
+  all += format_ns(ctx.launch_on({0, 1}, "message", send_to_slow_receiver).latency);
+  all += format_ns(ctx.launch_on({0, 1, 4}, "both", send_beside_read).latency);
+  for (const PeId slice : {PeId{0}, PeId{5}, PeId{9}, PeId{100}, topology.pe_count() / 2, topology.pe_count() - 1}) {
+    all += format_ns(ctx.run("read", ctx.transfer({.pe = 1, .slice = slice, .bytes = mib})).latency);
+  }
+  all += error_of([&] { ctx.run("second network", ctx.transfer({.noc = 1})); });
+  all += error_of([&] { ctx.empty({7 * gib}, DType::i8, on_pe0); });
+  return all + error_of([&] {
+           ctx.launch_on({0}, "scratch", [](TLContext& tl) -> Task<> {
+             tl.empty({mib + 1}, DType::i8);
+             co_return;
+           });
+         });
+}
+
+TEST_CASE("each key of the machine changes some result") {
+  // Any other key is doubled.
+  const std::map<std::string, std::string> changes{
+      {"host.launch_ns", "1"},        {"system.network", "switch"},         {"cube.network", "one_way_torus"},
+      {"cube.hbm.attached_to", "pe"}, {"sip.link.bandwidth_gb_s", "64"},    {"cube.link.bandwidth_gb_s", "64"},
+      {"pe.port_gb_s", "64"},         {"pe.scheduler.tiles_in_flight", "1"}};
+  const std::string usual = results_on({});
+  for (const TopologyKey& key : topology_keys()) {
+    INFO(key.path);
+    const std::string value =
+        changes.contains(key.path) ? changes.at(key.path) : fmt::format("{}", 2 * parse_number(key.default_value));
+    std::vector<std::string> overrides{key.path + "=" + value};
+    CHECK(results_on(load_topology("default", overrides)) != usual);
+  }
+}
+
+}  // namespace
+}  // namespace kernbench::test

@@ -1,0 +1,2 @@
+sources = files('threads_test.cpp')
+deps += kernels_dep
