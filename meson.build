@@ -1,7 +1,7 @@
 project('kernbench', 'cpp',
   version: '0.1.0',
   meson_version: '>=1.0.1',
-  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=12'],
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=20'],
 )
 
 # A subproject builds only the libraries that its parent links, and installs nothing.
@@ -10,11 +10,14 @@ standalone = not meson.is_subproject()
 # A subproject's default_options are ignored, and an unoptimised simulator is ten times slower.
 library_options = ['cpp_std=c++20']
 if not standalone
-  library_options += ['optimization=2', 'unity=on', 'unity_size=12']
+  library_options += ['optimization=2', 'unity=on', 'unity_size=20']
 endif
 
 # Fused multiply-adds would make simulated times depend on the host's instruction set.
 add_project_arguments('-ffp-contract=off', language: 'cpp')
+
+# Position-independent code would otherwise never have one of our functions inlined into another.
+add_project_arguments('-fno-semantic-interposition', language: 'cpp')
 
 # A unity build includes its sources, and g++ then takes their file-local types for a header's.
 add_project_arguments(meson.get_compiler('cpp').get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')

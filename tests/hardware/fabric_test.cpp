@@ -26,7 +26,9 @@ struct Outcome {
 Task<> flow_later(Simulation& sim, detail::Fabric& fabric, std::vector<detail::Capacity*> links, Demand demand,
                   Time& end, Step& limits) {
   co_await sim.delay(demand.start);
-  co_await fabric.flow(links, demand.bytes, &limits);
+  detail::Fabric::Flow flow{fabric, links, demand.bytes};
+  flow.track_limits(limits);
+  co_await flow;
   end = sim.now();
 }
 

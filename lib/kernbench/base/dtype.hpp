@@ -14,8 +14,8 @@ enum class DType : std::uint8_t { f32, f16, bf16, f8, i8, i32 };
 inline constexpr std::array all_dtypes{DType::f32, DType::f16, DType::bf16, DType::f8, DType::i8, DType::i32};
 
 constexpr Bytes size_of(DType dtype) {
-  if (dtype == DType::f32 || dtype == DType::i32) return 4;
-  return dtype == DType::f16 || dtype == DType::bf16 ? 2 : 1;
+  // One hexadecimal digit for each type, the first on the right: this is on every command's path.
+  return 0x411224 >> (4 * static_cast<int>(dtype)) & 0xF;
 }
 
 constexpr bool is_integer(DType dtype) { return dtype == DType::i8 || dtype == DType::i32; }

@@ -64,9 +64,8 @@ Task<Pipe::Chunk> Pipe::fetch(Index from, Range range) {
   if (!idle_.empty()) {
     index = idle_.back();
     idle_.pop_back();
-  } else if (std::ssize(draining_) > window_) {
-    index = draining_.front();
-    draining_.pop_front();
+  } else if (draining_.size() > window_) {
+    index = draining_.pop();
   } else {
     index = add_slot();
   }
@@ -81,13 +80,13 @@ Task<Pipe::Chunk> Pipe::fetch(Index from, Range range) {
   } else {
     slot.writers.emplace_back(tl_.recv(call_.group.port(from), slot.data, call_.line));
   }
-  steps_.push_back({Step::Kind::fetched, index});
+  steps_.push({Step::Kind::fetched, index});
   ++fetched_ahead_;
   co_return Chunk{*this, index};
 }
 
 Task<> Pipe::run_steps(Index ahead) {
-  for (; !steps_.empty(); steps_.pop_front()) {
+  for (; !steps_.empty(); steps_.pop()) {
     const Step step = steps_.front();
     if (step.kind == Step::Kind::fetched) {
       if (fetched_ahead_ == ahead) break;
@@ -117,7 +116,7 @@ Task<> Pipe::run_steps(Index ahead) {
     } else if (slot.readers.empty()) {
       idle_.push_back(step.slot);
     } else {
-      draining_.push_back(step.slot);
+      draining_.push(step.slot);
     }
   }
 }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <utility>
 #include <vector>
 
 #include "kernbench/ccl/call.hpp"
+#include "kernbench/sim/ring.hpp"
 
 namespace kernbench::ccl {
 
@@ -28,7 +28,7 @@ class Pipe {
       return *this;
     }
     ~Chunk() {
-      if (pipe_ != nullptr) pipe_->steps_.push_back({Step::Kind::release, slot_});
+      if (pipe_ != nullptr) pipe_->steps_.push({Step::Kind::release, slot_});
     }
 
    private:
@@ -53,10 +53,10 @@ class Pipe {
   Task<Chunk> receive(Index from, Index count);
 
   /// Reduces `other` into `into`, after any sends and stores of either have left. `other` is spent.
-  void merge(const Chunk& into, const Chunk& other) { steps_.push_back({Step::Kind::merge, into.slot_, other.slot_}); }
-  void send(const Chunk& chunk, Index to) { steps_.push_back({Step::Kind::send, chunk.slot_, to}); }
+  void merge(const Chunk& into, const Chunk& other) { steps_.push({Step::Kind::merge, into.slot_, other.slot_}); }
+  void send(const Chunk& chunk, Index to) { steps_.push({Step::Kind::send, chunk.slot_, to}); }
   /// Writes it to this rank's output, from position `first`.
-  void put(const Chunk& chunk, Index first) { steps_.push_back({Step::Kind::put, chunk.slot_, first}); }
+  void put(const Chunk& chunk, Index first) { steps_.push({Step::Kind::put, chunk.slot_, first}); }
 
   /// Waits for every step. An algorithm must end with it.
   Task<> finish();
@@ -68,8 +68,8 @@ class Pipe {
     /// `fetched` only marks how far the loads and receives are ahead.
     enum class Kind : std::uint8_t { fetched, merge, send, put, release };
 
-    Kind kind;
-    Index slot;
+    Kind kind = Kind::fetched;
+    Index slot = 0;
     Index argument = 0;
   };
 
@@ -101,11 +101,11 @@ class Pipe {
   Index output_first_ = 0;
   bool in_place_ = false;
 
-  std::deque<Slot> slots_;
+  std::vector<Slot> slots_;
   std::vector<Index> idle_;
   /// Released, with sends or stores not yet waited for; oldest first.
-  std::deque<Index> draining_;
-  std::deque<Step> steps_;
+  kernbench::detail::Ring<Index> draining_;
+  kernbench::detail::Ring<Step> steps_;
   Index fetched_ahead_ = 0;
 };
 

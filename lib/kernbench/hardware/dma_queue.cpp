@@ -15,38 +15,33 @@ Bytes wire_bytes(const Op& op, const View& in_hbm, Bytes burst) {
 DmaQueue::DmaQueue(Environment& env, BusyMeter& meter)
     : env_(env),
       meter_(meter),
-      jobs_(env.sim),
+      jobs_(env, Inbox::SetUp{env.cost.dma_setup(), &meter}),
       depth_(env.sim, env.topology.pe.dma.queue_depth),
       streams_(env.sim, env.topology.pe.dma.streams) {
-  env.sim.spawn(run());
+  env.sim.start(run());
 }
 
-Task<> DmaQueue::run() {
-  Simulation& sim = env_.sim;
-  const Duration setup = env_.cost.dma_setup();
+Process DmaQueue::run() {
   for (Index age = 0;; ++age) {
-    Job* job = co_await jobs_.pop();
     co_await depth_.acquire();
-    job->op.start = sim.now();
-    meter_.begin(sim.now());
-    co_await sim.delay(env_.jittered(setup));
+    Job* job = co_await jobs_.next();
     env_.reporter.step(job->op, job->op.start, ResourceKind::pe_dma, Engine::pe_dma);
-    sim.spawn(transfer(*job, age));
+    env_.sim.start(transfer(*job, age));
   }
 }
 
-Task<> DmaQueue::transfer(Job& job, Index age) {
+Process DmaQueue::transfer(Job& job, Index age) {
   const Op& op = job.op;
   const bool read = op.type == OpType::dma_read;
   const View& in_hbm = read ? op.in[0] : op.out;
-  const Path& path = env_.network.path(read ? Network::Traffic::read : Network::Traffic::write, op.pe,
-                                       env_.topology.pe_id(in_hbm.address.location()), job.noc);
+  const Path& path = path_of(job, in_hbm.address);
+  const Bytes bytes = wire_bytes(op, in_hbm, env_.topology.cube.hbm.burst_bytes);
   if (read) {
     co_await env_.sim.delay(path.back.total);
     env_.waited(op, path.back, Engine::pe_dma);
   }
   co_await streams_.acquire(age);
-  co_await env_.stream(op, path, wire_bytes(op, in_hbm, env_.topology.cube.hbm.burst_bytes));
+  co_await env_.stream(op, path, bytes);
   streams_.release();
   if (path.after.total > Duration::zero()) {
     co_await env_.sim.delay(path.after.total);
@@ -55,6 +50,16 @@ Task<> DmaQueue::transfer(Job& job, Index age) {
   depth_.release();
   meter_.end(env_.sim.now());
   env_.finish(job);
+}
+
+const Path& DmaQueue::path_of(const Job& job, PhysAddr in_hbm) {
+  if (path_ == nullptr || slice_ != in_hbm.base() || noc_ != job.noc) {
+    slice_ = in_hbm.base();
+    noc_ = job.noc;
+    const auto traffic = job.op.type == OpType::dma_read ? Network::Traffic::read : Network::Traffic::write;
+    path_ = &env_.network.path(traffic, job.op.pe, env_.topology.pe_id(in_hbm.location()), noc_);
+  }
+  return *path_;
 }
 
 }  // namespace kernbench::detail

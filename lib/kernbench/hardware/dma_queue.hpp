@@ -1,8 +1,7 @@
 #pragma once
 
-#include "kernbench/hardware/busy_meter.hpp"
-#include "kernbench/hardware/environment.hpp"
-#include "kernbench/sim/queue.hpp"
+#include "kernbench/hardware/inbox.hpp"
+#include "kernbench/sim/resource.hpp"
 
 namespace kernbench::detail {
 
@@ -11,18 +10,24 @@ class DmaQueue {
  public:
   DmaQueue(Environment& env, BusyMeter& meter);
 
-  void submit(Job& job) { jobs_.try_push(&job); }
+  void submit(Job& job) { jobs_.submit(job); }
 
  private:
   /// Sets commands up one at a time, while fewer than `queue_depth` are under way.
-  Task<> run();
-  Task<> transfer(Job& job, Index age);
+  Process run();
+  Process transfer(Job& job, Index age);
+  const Path& path_of(const Job& job, PhysAddr in_hbm);
 
   Environment& env_;
   BusyMeter& meter_;
-  Queue<Job*> jobs_;
+  Inbox jobs_;
   Resource depth_;
   Resource streams_;
+
+  // The last path, which is usually the next one too.
+  const Path* path_ = nullptr;
+  PhysAddr slice_;
+  Index noc_ = 0;
 };
 
 }  // namespace kernbench::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "kernbench/base/random.hpp"
@@ -39,16 +40,32 @@ struct Environment {
     reporter.step(op, record);
   }
 
-  /// Moves `bytes` along `path` until the last has left, and reports it.
-  Task<> stream(const Op& op, const Path& path, Bytes bytes) {
-    if (!reporter.detailed()) {
-      co_await fabric.flow(path.links, bytes);
-      co_return;
+  /// A Flow that reports itself.
+  class [[nodiscard]] Stream : public Fabric::Flow {
+   public:
+    Stream(Environment& env, const Op& op, const Path& path, Bytes bytes)
+        : Flow(env.fabric, path.links, bytes), env_(&env), op_(&op) {}
+
+    void await_suspend(std::coroutine_handle<> waiter) {
+      if (env_->reporter.detailed()) {
+        record_ = std::make_shared<Step>(Step{.start = env_->sim.now(), .busy = engine_of(op_->type)});
+        track_limits(*record_);
+      }
+      Flow::await_suspend(waiter);
     }
-    Step record{.start = sim.now(), .busy = engine_of(op.type)};
-    co_await fabric.flow(path.links, bytes, &record);
-    reporter.step(op, record);
-  }
+    void await_resume() const {
+      if (record_) env_->reporter.step(*op_, *record_);
+    }
+
+   private:
+    Environment* env_;
+    const Op* op_;
+    /// Shared, since g++ 12 may copy an awaiter before it suspends.
+    std::shared_ptr<Step> record_;
+  };
+
+  /// Moves `bytes` along `path` until the last has left.
+  Stream stream(const Op& op, const Path& path, Bytes bytes) { return {*this, op, path, bytes}; }
 };
 
 }  // namespace kernbench::detail

@@ -13,13 +13,8 @@ unsigned bit_of(ResourceKind kind) { return 1U << static_cast<unsigned>(kind); }
 
 }  // namespace
 
-Fabric::Flow::Flow(Fabric& fabric, std::span<Capacity* const> links, Bytes bytes, Step* limits)
-    : Event(end),
-      Share{links},
-      fabric_(&fabric),
-      bytes_(bytes),
-      remaining_(static_cast<double>(bytes)),
-      limits_(limits) {}
+Fabric::Flow::Flow(Fabric& fabric, std::span<Capacity* const> links, Bytes bytes)
+    : Event(end), Share{links}, fabric_(&fabric), bytes_(bytes), remaining_(static_cast<double>(bytes)) {}
 
 void Fabric::Flow::await_suspend(std::coroutine_handle<> waiter) {
   coroutine = waiter;
@@ -40,7 +35,7 @@ void Fabric::Flow::change_rate(double to) {
   remaining_ -= rate * to_ns(sim.now() - since_);
   since_ = sim.now();
   unlink();
-  sim.schedule(*this, sim.delay(from_ns(std::max(remaining_, 0.0) / to)).time);
+  sim.schedule(*this, sim.after(from_ns(std::max(remaining_, 0.0) / to)));
 }
 
 void Fabric::Flow::end(Event& event) {

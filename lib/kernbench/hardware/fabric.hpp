@@ -25,7 +25,11 @@ class Fabric {
   /// Awaiting it lasts until the last byte has left. Only clearing the simulation may destroy it before that.
   class [[nodiscard]] Flow : public Event, public Share {
    public:
-    Flow(Fabric& fabric, std::span<Capacity* const> links, Bytes bytes, Step* limits);
+    /// `links` are Links, and outlive it.
+    Flow(Fabric& fabric, std::span<Capacity* const> links, Bytes bytes);
+
+    /// Before it starts: the time that it takes will be added to the `time` and `tied` of `limits`.
+    void track_limits(Step& limits) { limits_ = &limits; }
 
     [[nodiscard]] bool await_ready() const { return bytes_ == 0; }
     void await_suspend(std::coroutine_handle<> waiter);
@@ -48,17 +52,12 @@ class Fabric {
     double remaining_;
     Time since_{};
     std::uint64_t first_cause_ = 0;
-    Step* limits_;
+    Step* limits_ = nullptr;
     unsigned limiting_kinds_ = 0;
     Time limited_since_{};
   };
 
   explicit Fabric(Simulation& sim) : sim_(sim), solve_(*this) {}
-
-  /// `links` are Links, and outlive the flow. If `limits` is given, the flow's time is added to its `time` and `tied`.
-  Flow flow(std::span<Capacity* const> links, Bytes bytes, Step* limits = nullptr) {
-    return {*this, links, bytes, limits};
-  }
 
   /// All that `link` has carried, flows under way included.
   [[nodiscard]] static double carried(const Link& link);

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <optional>
-
-#include "kernbench/hardware/busy_meter.hpp"
-#include "kernbench/hardware/environment.hpp"
+#include "kernbench/hardware/delay_line.hpp"
+#include "kernbench/hardware/inbox.hpp"
 #include "kernbench/hardware/port.hpp"
-#include "kernbench/sim/queue.hpp"
 
 namespace kernbench::detail {
 
@@ -28,7 +25,7 @@ class IpcqLink {
 
   IpcqLink(Environment& env, const End& sender, const End& receiver);
 
-  void submit(Job& job) { (job.op.type == OpType::ipcq_copy ? sends_ : receives_).try_push(&job); }
+  void submit(Job& job) { (job.op.type == OpType::ipcq_copy ? sends_ : receives_).submit(job); }
 
   [[nodiscard]] const End& sender() const { return sender_; }
   [[nodiscard]] const End& receiver() const { return receiver_; }
@@ -39,11 +36,8 @@ class IpcqLink {
   [[nodiscard]] const Header* unreceived() const { return headers_.empty() ? nullptr : &headers_.front(); }
 
  private:
-  Task<> send_all();
-  Task<> receive_all();
-  /// Releases `target` after `latency`: a packet's flight, or a credit's.
-  void release_later(Resource& target, const Latency& latency, const Op& op);
-  Task<> fly(Resource& target, const Latency& latency, std::unique_ptr<Op> op);
+  Process send_all();
+  Process receive_all();
   void require_match(const Op& receive, const Header& message) const;
 
   Environment& env_;
@@ -51,12 +45,11 @@ class IpcqLink {
   End receiver_;
   const Path& path_;
   Bytes slot_bytes_;
-  Queue<Job*> sends_;
-  Queue<Job*> receives_;
-  Queue<Header> headers_;
-  Resource credits_;
-  Resource landed_;
-  Index in_flight_ = 0;
+  Ring<Header> headers_;
+  Inbox sends_;
+  DelayLine credits_;
+  Inbox receives_;
+  DelayLine packets_;
 };
 
 }  // namespace kernbench::detail

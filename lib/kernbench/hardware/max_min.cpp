@@ -13,6 +13,7 @@ bool MaxMinSolver::add(Share& share) {
     capacity->shares.push_back(&share);
     if (capacity->rate < share.bottleneck->rate) share.bottleneck = capacity;
   }
+  share.narrowest = share.bottleneck;
   share.rate = alone ? share.bottleneck->rate : 0;
   if (!alone) open(share);
   return alone;
@@ -76,12 +77,15 @@ void MaxMinSolver::fill() {
     return std::max(capacity.spare, 0.0) / static_cast<double>(capacity.unsettled);
   };
   levels_.clear();
-  for (Capacity* capacity : touched_) {
+  for (std::size_t position = 0; position < touched_.size(); ++position) {
+    Capacity* capacity = touched_[position];
     capacity->spare = capacity->rate;
+    // Of the capacities that a Share has to itself, none can fill before its narrowest.
+    if (capacity->shares.size() == 1 && capacity->shares.front()->narrowest != capacity) continue;
     if (capacity->unsettled < std::ssize(capacity->shares)) {
       for (const Share* share : capacity->shares) capacity->spare -= share->open ? 0 : share->rate;
     }
-    levels_.emplace_back(level_of(*capacity), levels_.size());
+    levels_.emplace_back(level_of(*capacity), position);
   }
 
   // A capacity's level only rises as Shares settle elsewhere, so a stale entry is put back when it surfaces.
@@ -113,6 +117,7 @@ void MaxMinSolver::fill() {
 /// Opens each closed Share that has lost its bottleneck, or that keeps an open one from having its own.
 void MaxMinSolver::open_unfair_shares() {
   for (Capacity* capacity : touched_) {
+    if (capacity->shares.size() == 1) continue;
     double highest = 0;
     double level = capacity->rate;
     bool all_open = true;

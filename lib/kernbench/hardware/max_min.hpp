@@ -32,6 +32,8 @@ struct Share {
   Capacity* bottleneck = nullptr;
 
   // The solver's working state.
+  /// The slowest of `uses`.
+  Capacity* narrowest = nullptr;
   double new_rate = 0;
   bool open = false;
   bool settled = false;

@@ -9,28 +9,25 @@ namespace kernbench::detail {
 
 Pe::Pe(Environment& env)
     : env_(env),
-      commands_(env.sim),
+      commands_(env, Inbox::SetUp{env.cost.issue(), &meters_[Engine::pe_cpu]}),
       fetch_(env, ResourceKind::pe_fetch_store, meters_[Engine::pe_fetch_store]),
       gemm_(env, ResourceKind::pe_gemm, meters_[Engine::pe_gemm]),
       math_(env, ResourceKind::pe_math, meters_[Engine::pe_math]),
       store_(env, ResourceKind::pe_fetch_store, meters_[Engine::pe_fetch_store]) {
-  env.sim.spawn(run_cpu());
+  env.sim.start(run_cpu());
 }
 
-Task<> Pe::run_cpu() {
+Process Pe::run_cpu() {
   Simulation& sim = env_.sim;
   BusyMeter& meter = meters_[Engine::pe_cpu];
-  const Duration issue_time = env_.cost.issue();
   for (;;) {
-    Command* command = co_await commands_.pop();
-    command->op.start = sim.now();
-    meter.begin(sim.now());
-    co_await sim.delay(env_.jittered(issue_time));
+    Job* job = co_await commands_.next();
+    auto* command = static_cast<Command*>(job);
     meter.end(sim.now());
     env_.reporter.step(command->op, command->op.start, ResourceKind::pe_cpu, Engine::pe_cpu);
     command->dispatched = true;
     if (command->plan != nullptr) {
-      sim.spawn(schedule_composite(*this, *command));
+      sim.start(schedule_composite(*this, *command));
     } else if (command->link != nullptr) {
       command->link->submit(*command);
     } else {

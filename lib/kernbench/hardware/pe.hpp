@@ -16,7 +16,7 @@ class Pe {
   void issue(Command& command) {
     command.dispatched = false;
     ++issued_;
-    commands_.try_push(&command);
+    commands_.submit(command);
   }
 
   /// Puts `job` straight into its engine's queue, as the scheduler does.
@@ -33,20 +33,20 @@ class Pe {
   }
 
  private:
-  Task<> run_cpu();
+  Process run_cpu();
   DmaQueue& dma(std::optional<DmaQueue>& queue);
 
   Environment& env_;
-  Queue<Command*> commands_;
-  Index issued_ = 0;
   EnumArray<Engine, BusyMeter, all_engines.size()> meters_;
-  EngineTimes marks_;
+  Index issued_ = 0;
+  Inbox commands_;
   TimedEngine fetch_;
   TimedEngine gemm_;
   TimedEngine math_;
   TimedEngine store_;
   std::optional<DmaQueue> reads_;
   std::optional<DmaQueue> writes_;
+  EngineTimes marks_;
 };
 
 }  // namespace kernbench::detail

@@ -207,7 +207,7 @@ class CompositeRun {
 
 }  // namespace
 
-Task<> schedule_composite(Pe& pe, Command& command) {
+Process schedule_composite(Pe& pe, Command& command) {
   CompositeRun run{pe, command};
   const Index lanes = command.plan->lanes;
   for (Index lane = 1; lane < lanes; ++lane) pe.simulation().spawn(run.lane(lane));

@@ -16,7 +16,7 @@ class TimedEngine {
     if (unfinished_++ == 0) meter_.begin(now);
     job.queued = free_ > now;
     job.op.start = job.queued ? free_ : now;
-    free_ = env_.sim.delay(job.op.start - now + env_.jittered(duration)).time;
+    free_ = env_.sim.after(job.op.start - now + env_.jittered(duration));
     job.engine = this;
     job.action = end;
     env_.sim.schedule(job, free_);

@@ -25,6 +25,8 @@ struct View {
   DType dtype = DType::f32;
   /// How many axes the kernel sees: 0, 1 or 2.
   std::uint8_t rank = 2;
+  /// Fills the last byte. Copying 47 bytes takes overlapping moves, which stall the host on every command.
+  std::uint8_t unused = 0;
 
   static View dense(Space space, PhysAddr address, Index rows, Index cols, DType dtype) {
     return {address, rows, cols, cols, 1, 0, space, dtype, 2};
@@ -82,12 +84,15 @@ struct View {
     return flipped;
   }
   /// Repeats axes of size 1. Unchecked.
+  void stretch(Index to_rows, Index to_cols) {
+    if (rows != to_rows) row_stride = 0;
+    if (cols != to_cols) col_stride = 0;
+    rows = to_rows;
+    cols = to_cols;
+  }
   [[nodiscard]] View stretched(Index to_rows, Index to_cols) const {
     View wide = *this;
-    if (rows != to_rows) wide.row_stride = 0;
-    if (cols != to_cols) wide.col_stride = 0;
-    wide.rows = to_rows;
-    wide.cols = to_cols;
+    wide.stretch(to_rows, to_cols);
     return wide;
   }
   /// Undoes broadcasting: each element once.

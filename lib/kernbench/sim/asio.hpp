@@ -41,7 +41,7 @@ void complete(Simulation& sim, Handler handler, Results... results) {
 /// A timed wait that a cancellation slot can cut short.
 class CancellableWait : public Event, public std::suspend_always {
  public:
-  CancellableWait(Simulation& sim, Duration duration) : sim_(sim), deadline_(sim.delay(duration).time) {}
+  CancellableWait(Simulation& sim, Duration duration) : sim_(sim), deadline_(sim.after(duration)) {}
 
   void await_suspend(std::coroutine_handle<> waiter) {
     coroutine = waiter;

@@ -5,23 +5,21 @@
 namespace kernbench::detail {
 
 bool EventQueue::empty() const {
-  for (const auto& level : buckets_) {
-    if (!std::all_of(level.begin(), level.end(), [](const auto& bucket) { return bucket.empty(); })) return false;
-  }
-  return ready_.empty() && last_.empty();
+  const auto unused = [](const Bucket& bucket) { return bucket.events.empty(); };
+  return ready_.empty() && last_.empty() && lone_.empty() && std::all_of(buckets_.begin(), buckets_.end(), unused);
 }
 
-Event* EventQueue::take_earliest(IntrusiveList<Event>& bucket, Time limit) {
-  Time earliest = Time::max();
-  Time latest = Time::min();
-  for (const Event& event : bucket) {
-    earliest = std::min(earliest, event.time);
-    latest = std::max(latest, event.time);
+Event* EventQueue::take_earliest(Bucket& bucket, Time limit) {
+  IntrusiveList<Event>& events = bucket.events;
+  // The lower bound is known to be exact if the first event is at it.
+  if (bucket.earliest != events.front().time) {
+    bucket.earliest = bucket.latest;
+    for (const Event& event : events) bucket.earliest = std::min(bucket.earliest, event.time);
   }
-  if (earliest > limit) return nullptr;
-  now_ = earliest;
-  if (earliest == latest) ready_.splice(bucket);
-  while (!bucket.empty()) push(bucket.pop_front());
+  if (bucket.earliest > limit) return nullptr;
+  now_ = bucket.earliest;
+  if (bucket.earliest == bucket.latest) ready_.splice(events);
+  while (!events.empty()) place(events.pop_front());
   return &ready_.pop_front();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -8,7 +9,7 @@
 
 namespace kernbench::detail {
 
-/// A radix heap in base 64: constant-time insertion and cancellation, and equal times keep their order.
+/// A radix heap in base 256: constant-time insertion and cancellation, and equal times keep their order.
 ///
 /// An event sits at the level of the highest digit in which its time differs from the clock. When the clock moves,
 /// only the earliest bucket needs sorting again, into lower levels.
@@ -18,44 +19,79 @@ class EventQueue {
 
   /// `event.time` is not before `now()`.
   void push(Event& event) {
-    const auto time = static_cast<std::uint64_t>(event.time.count());
-    const std::uint64_t differing = time ^ static_cast<std::uint64_t>(now_.count());
-    if (differing == 0) return push_ready(event);
-    const unsigned level = static_cast<unsigned>(63 - std::countl_zero(differing)) / digit_bits;
-    const std::uint64_t digit = (time >> (level * digit_bits)) % digits;
-    buckets_[level][digit].push_back(event);
-    used_digits_[level] |= std::uint64_t{1} << digit;
-    used_levels_ |= 1U << level;
+    if (used_words_ == 0 && event.time != now_) {
+      if (lone_.empty()) return lone_.push_back(event);
+      place(lone_.pop_front());
+    }
+    place(event);
   }
 
   void push_ready(Event& event) { ready_.push_back(event); }
+  void push_next(Event& event) { ready_.push_front(event); }
   void push_last(Event& event) { last_.push_back(event); }
 
   /// Removes the earliest event and moves the clock to it. Null if there is none up to `limit`.
   Event* pop(Time limit) {
-    if (!ready_.empty()) return &ready_.pop_front();
+    if (!ready_.empty()) return pop_ready();
     return last_.empty() ? advance(limit) : &last_.pop_front();
   }
 
   [[nodiscard]] bool empty() const;
 
  private:
-  static constexpr unsigned digit_bits = 6;
-  static constexpr unsigned digits = 1U << digit_bits;
-  static constexpr unsigned levels = 11;
+  static constexpr unsigned digit_bits = 8;
+  static constexpr std::uint64_t digits = 1U << digit_bits;
+  static constexpr unsigned levels = 8;
+  static constexpr std::uint64_t word_bits = 64;
+
+  struct Bucket {
+    IntrusiveList<Event> events;
+    /// Bounds on their times, which a cancellation leaves loose.
+    Time earliest{};
+    Time latest{};
+  };
+
+  void place(Event& event) {
+    const auto time = static_cast<std::uint64_t>(event.time.count());
+    const std::uint64_t differing = time ^ static_cast<std::uint64_t>(now_.count());
+    if (differing == 0) return push_ready(event);
+    const unsigned level = static_cast<unsigned>(63 - std::countl_zero(differing)) / digit_bits;
+    const std::uint64_t place = level * digits + (time >> (level * digit_bits)) % digits;
+    Bucket& bucket = buckets_[place];
+    const bool first = bucket.events.empty();
+    bucket.earliest = first ? event.time : std::min(bucket.earliest, event.time);
+    bucket.latest = first ? event.time : std::max(bucket.latest, event.time);
+    bucket.events.push_back(event);
+    used_buckets_[place / word_bits] |= std::uint64_t{1} << (place % word_bits);
+    used_words_ |= 1U << (place / word_bits);
+  }
+
+  /// Hundreds of PEs in step take turns, so the next event's state has usually left the host's nearest caches.
+  Event* pop_ready() {
+    constexpr int cache_line = 64;
+    constexpr int lines = 8;
+    Event& event = ready_.pop_front();
+    if (!ready_.empty() && &ready_.front() != prefetched_) {
+      prefetched_ = &ready_.front();
+#pragma GCC unroll 8
+      for (int i = 0; i < lines; ++i) __builtin_prefetch(reinterpret_cast<const char*>(prefetched_) + i * cache_line);
+    }
+    return &event;
+  }
 
   Event* advance(Time limit) {
-    while (used_levels_ != 0) {
-      const auto level = static_cast<unsigned>(std::countr_zero(used_levels_));
-      std::uint64_t& used = used_digits_[level];
-      IntrusiveList<Event>& bucket = buckets_[level][static_cast<unsigned>(std::countr_zero(used))];
+    if (!lone_.empty()) return take_only(lone_, limit);
+    while (used_words_ != 0) {
+      const auto word = static_cast<unsigned>(std::countr_zero(used_words_));
+      std::uint64_t& used = used_buckets_[word];
+      Bucket& bucket = buckets_[word * word_bits + static_cast<unsigned>(std::countr_zero(used))];
       Event* earliest = nullptr;
-      if (!bucket.empty()) {  // Cancellation leaves a bucket marked as used.
-        earliest = bucket.has_one() ? take_only(bucket, limit) : take_earliest(bucket, limit);
+      if (!bucket.events.empty()) {  // Cancellation leaves a bucket marked as used.
+        earliest = bucket.events.has_one() ? take_only(bucket.events, limit) : take_earliest(bucket, limit);
         if (earliest == nullptr) return nullptr;
       }
       used &= used - 1;
-      if (used == 0) used_levels_ &= ~(1U << level);
+      if (used == 0) used_words_ &= ~(1U << word);
       if (earliest != nullptr) return earliest;
     }
     return nullptr;
@@ -68,14 +104,19 @@ class EventQueue {
   }
 
   /// Empties `bucket` into lower levels.
-  Event* take_earliest(IntrusiveList<Event>& bucket, Time limit);
+  Event* take_earliest(Bucket& bucket, Time limit);
 
   Time now_{};
   IntrusiveList<Event> ready_;
   IntrusiveList<Event> last_;
-  unsigned used_levels_ = 0;
-  std::array<std::uint64_t, levels> used_digits_{};
-  std::array<std::array<IntrusiveList<Event>, digits>, levels> buckets_;
+  /// A future event needs no bucket while it is the only one.
+  IntrusiveList<Event> lone_;
+  const Event* prefetched_ = nullptr;
+  /// A bit for each word of `used_buckets_` that is not zero, which has a bit for each bucket.
+  std::uint32_t used_words_ = 0;
+  std::array<std::uint64_t, levels * digits / word_bits> used_buckets_{};
+  /// Earliest first: level by level, and digit by digit.
+  std::array<Bucket, levels * digits> buckets_;
 };
 
 }  // namespace kernbench::detail

@@ -54,6 +54,7 @@ class IntrusiveList {
   [[nodiscard]] Iterator begin() const { return {head_.next_}; }
   [[nodiscard]] Iterator end() const { return {head_.prev_->next_}; }
 
+  void push_front(T& item) { link_after(head_, item); }
   void push_back(T& item) { link_after(*head_.prev_, item); }
 
   /// Keeps a sorted list sorted: `item` goes after the last element that it is not `before`.

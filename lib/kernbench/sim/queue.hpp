@@ -1,12 +1,10 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <limits>
 #include <utility>
-#include <vector>
 
 #include "kernbench/sim/resource.hpp"
+#include "kernbench/sim/ring.hpp"
 
 namespace kernbench {
 
@@ -46,38 +44,26 @@ class Queue {
     return true;
   }
 
-  [[nodiscard]] bool empty() const { return head_ == tail_; }
-  [[nodiscard]] Index size() const { return static_cast<Index>(tail_ - head_); }
-  [[nodiscard]] const T& front() const { return ring_[head_ & mask_]; }
+  [[nodiscard]] bool empty() const { return items_.empty(); }
+  [[nodiscard]] Index size() const { return items_.size(); }
+  [[nodiscard]] const T& front() const { return items_.front(); }
   /// Whether a coroutine is waiting in `pop()`.
   [[nodiscard]] bool starved() const { return filled_.has_waiters(); }
 
  private:
   void put(T item) {
-    if (tail_ - head_ == mask_ + 1) grow();
-    ring_[tail_++ & mask_] = std::move(item);
+    items_.push(std::move(item));
     filled_.release();
   }
 
   T take() {
     room_.release();
-    return std::move(ring_[head_++ & mask_]);
-  }
-
-  void grow() {
-    std::rotate(ring_.begin(), ring_.begin() + static_cast<std::ptrdiff_t>(head_ & mask_), ring_.end());
-    head_ = 0;
-    tail_ = ring_.size();
-    ring_.resize(2 * ring_.size());
-    mask_ = ring_.size() - 1;
+    return items_.pop();
   }
 
   Resource filled_;
   Resource room_;
-  std::vector<T> ring_ = std::vector<T>(1);
-  std::size_t mask_ = 0;
-  std::size_t head_ = 0;
-  std::size_t tail_ = 0;
+  detail::Ring<T> items_;
 };
 
 }  // namespace kernbench

@@ -3,32 +3,12 @@
 #include <algorithm>
 
 namespace kernbench {
-namespace detail {
-
-struct Root {
-  using promise_type = RootPromise;  // NOLINT(readability-identifier-naming)
-  RootPromise* promise;
-};
-
-/// Owns a spawned Task, and frees itself when that ends.
-struct RootPromise : PooledPromise, ListNode {
-  std::coroutine_handle<RootPromise> handle() { return std::coroutine_handle<RootPromise>::from_promise(*this); }
-
-  Root get_return_object() { return {this}; }
-  static std::suspend_always initial_suspend() noexcept { return {}; }
-  static std::suspend_never final_suspend() noexcept { return {}; }
-  void return_void() noexcept {}
-  void unhandled_exception() const { sim->fail(std::current_exception()); }
-
-  Simulation* sim = nullptr;
-  Event start;
-};
-
-}  // namespace detail
-
 namespace {
 
-detail::Root as_root(Task<> task) { co_await task; }
+Process run_later(Simulation& sim, Task<> task) {
+  co_await sim.delay(Duration::zero());
+  co_await task;
+}
 
 class RunningFlag {
  public:
@@ -45,17 +25,13 @@ class RunningFlag {
 
 }  // namespace
 
+void Process::promise_type::unhandled_exception() const { sim->fail(std::current_exception()); }
+
 Simulation::Simulation() = default;
 
 Simulation::~Simulation() { clear(); }
 
-void Simulation::spawn(Task<> task) {
-  detail::RootPromise& root = *as_root(std::move(task)).promise;
-  root.sim = this;
-  root.start.coroutine = root.handle();
-  roots_.push_back(root);
-  schedule_now(root.start);
-}
+void Simulation::spawn(Task<> task) { start(run_later(*this, std::move(task))); }
 
 Simulation::Stop Simulation::run(Until until) {
   const RunningFlag running{running_};

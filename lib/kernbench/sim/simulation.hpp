@@ -8,15 +8,11 @@
 
 #include "kernbench/base/units.hpp"
 #include "kernbench/sim/event_queue.hpp"
-#include "kernbench/sim/task.hpp"
+#include "kernbench/sim/process.hpp"
 
 namespace kernbench {
 
-class Simulation;
-
 namespace detail {
-
-struct RootPromise;
 
 /// What `sim/asio.hpp` attaches to a Simulation, so that this header needs no Asio.
 class Attachment {
@@ -62,13 +58,21 @@ class Simulation {
 
   /// `co_await sim.delay(10ns)`. A zero delay lets everything else due now run first.
   /// Throws Error for a negative delay, or one that ends past `end_of_time`.
-  Delay delay(Duration duration) {
+  Delay delay(Duration duration) { return {*this, after(duration)}; }
+  /// When such a delay would end.
+  [[nodiscard]] Time after(Duration duration) const {
     if (duration < Duration::zero() || duration > end_of_time - now()) refuse_delay(duration);
-    return {*this, now() + duration};
+    return now() + duration;
   }
 
   /// Starts `task` at the current time, after what is already due. Its exception leaves `run()`.
   void spawn(Task<> task);
+  /// Runs `process` inside this call, until it first waits.
+  void start(Process process) {
+    process.promise->sim = this;
+    roots_.push_back(*process.promise);
+    process.promise->handle().resume();
+  }
 
   /// Runs events until none is left, `stop()` is called or a limit is reached. It can be called again.
   Stop run(Until until);
@@ -92,6 +96,11 @@ class Simulation {
     event.cause = cause_;
     queue_.push_ready(event);
   }
+  /// Runs `event` straight after this one, as its continuation, while what both touch is still in the host's cache.
+  void schedule_next(Event& event) {
+    event.cause = cause_;
+    queue_.push_next(event);
+  }
   /// Runs `event` when nothing else is due at the current time.
   void schedule_last(Event& event) {
     event.cause = cause_;
@@ -111,7 +120,7 @@ class Simulation {
   Index last_event_ = 0;
   std::uint64_t cause_ = 0;
   detail::EventQueue queue_;
-  detail::IntrusiveList<detail::RootPromise> roots_;
+  detail::IntrusiveList<Process::promise_type> roots_;
   std::exception_ptr error_;
   bool running_ = false;
   std::unique_ptr<detail::Attachment> attachment_;

@@ -54,8 +54,8 @@ void Actor::free_tiles(std::size_t count, SourceLine scope) noexcept {
   if (count >= tiles_.size()) return;
   arena_.pop_to(state_.allocation(tiles_[count]).top_before);
   for (; tiles_.size() > count; tiles_.pop_back()) {
-    const Allocation& tile = state_.allocation(tiles_.back());
-    if (tile.readers + tile.writers > 0 && !runner_.failed()) {
+    if (state_.in_use(tiles_.back()) && !runner_.failed()) {
+      const Allocation& tile = state_.allocation(tiles_.back());
       const Issued& user = state_.user_of(tiles_.back());
       const Fault fault{scope, fmt::format("this scratch_scope ends while the {} at {} still uses a tile that was "
                                            "allocated in it at {}; await that command inside the scope, or allocate "
@@ -122,7 +122,9 @@ Issued& Actor::draft(std::string_view name, OpType type, SourceLine line) {
   Op& op = command.op;
   op.type = type;
   op.math = MathOp::copy;
-  op.out = op.in[0] = op.in[1] = op.in[2] = View{};
+  static constexpr View absent;
+  op.out = absent;
+  op.in.fill(absent);
   op.line = last_line_ = line;
   op.message = 0;
   op.peer = 0;
@@ -138,6 +140,8 @@ void Actor::refuse(const Issued& command, const Operand& operand) const {
     problem = "was given a default-constructed Tile, or the result of a Pending that was never issued";
   } else if (view.space == Space::hbm) {
     problem = "works on tiles in scratch, but was given a reference to HBM; use tl.load and tl.store, or tl.composite";
+  } else if (state_.is_live(view, operand.generation)) {
+    problem = "cannot write to a broadcast view";
   } else if (view.address.base() != state_.scratch()) {
     const Topology& topology = runner_.topology();
     problem = fmt::format("was given a tile of {}; PEs share tiles with tl.send and tl.recv",
@@ -146,16 +150,25 @@ void Actor::refuse(const Issued& command, const Operand& operand) const {
   throw Fault(command.op.line, fmt::format("{} {}", command.name, problem));
 }
 
-Tile Actor::destination(const Issued& command, const Into& into, View natural) {
-  const View& target = into.target.view;
-  if (!target.present()) {
-    if (!into.dtype && into.named) refuse(command, into.target);
-    natural.dtype = into.dtype.value_or(natural.dtype);
-    return allocate(natural, command.op.line);
+IpcqLink& Actor::link(const Port& port, bool sending, SourceLine line) {
+  for (const KnownLink& known : known_links_) {
+    if (known.sending == sending && known.port == port) return *known.link;
   }
-  require_tile(command, into.target);
-  if (target.repeats()) throw Fault(command.op.line, fmt::format("{} cannot write to a broadcast view", command.name));
-  return {target, into.target.generation};
+  try {
+    const auto side = sending ? Machine::Side::sender : Machine::Side::receiver;
+    IpcqLink& found = runner_.machine().link(state_.id(), port, side);
+    if (known_links_.size() < most_known_links) known_links_.push_back({port, sending, &found});
+    return found;
+  } catch (const Error& error) {
+    throw Fault(line, error.what());
+  }
+}
+
+Tile Actor::destination(const Issued& command, const Into& into, View natural) {
+  if (into.target.view.present()) return given_destination(command, into.target);
+  if (!into.dtype && into.named) refuse(command, into.target);
+  natural.dtype = into.dtype.value_or(natural.dtype);
+  return allocate(natural, command.op.line);
 }
 
 CommandRef Actor::begin(Issued& command) {
@@ -186,9 +199,10 @@ void Actor::complete(Issued& command) {
     scratch_changed();
   }
   while (!command.waiters.empty()) {
-    CommandAwaiter& waiter = command.waiters.pop_front();
+    CommandAwaiter& waiter = command.waiters.back();
+    waiter.unlink();
     if (waiter.actor() != nullptr) waiter.actor()->awaited_ = nullptr;
-    runner_.simulation().schedule_now(waiter);
+    runner_.simulation().schedule_next(waiter);
   }
   if (--unfinished_ == 0 && draining()) drained_.release();
 }

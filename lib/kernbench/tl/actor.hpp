@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "kernbench/hardware/port.hpp"
 #include "kernbench/sim/resource.hpp"
 #include "kernbench/tl/operand.hpp"
 #include "kernbench/tl/pe_state.hpp"
@@ -52,6 +53,13 @@ class Actor : public ListNode {
   }
   /// The tile that `into` names, checked, or else a new one laid out like `natural`.
   Tile destination(const Issued& command, const Into& into, View natural);
+  Tile given_destination(const Issued& command, const Operand& target) const {
+    require_tile(command, target);
+    if (target.view.repeats()) refuse(command, target);
+    return {target.view, target.generation};
+  }
+  /// Throws Fault if `port` is not wired.
+  IpcqLink& link(const Port& port, bool sending, SourceLine line);
   /// Hands the draft to the CPU. Throws Fault for a hazard.
   CommandRef issue(Issued& command);
   /// The same, for a command that the hardware never sees.
@@ -74,6 +82,14 @@ class Actor : public ListNode {
   [[nodiscard]] std::string describe_spans(bool unwound) const;
 
  private:
+  /// Wiring cannot change during a launch, so the first few links that it uses are remembered.
+  struct KnownLink {
+    Port port;
+    bool sending;
+    IpcqLink* link;
+  };
+  static constexpr std::size_t most_known_links = 8;
+
   [[noreturn]] void refuse(const Issued& command, const Operand& operand) const;
   [[noreturn]] void overflow(std::string_view what, Bytes bytes, SourceLine line) const;
   void scratch_changed();
@@ -89,6 +105,7 @@ class Actor : public ListNode {
   Resource drained_;
   const Issued* awaited_ = nullptr;
   SourceLine last_line_{"", 0};
+  std::vector<KnownLink> known_links_;
   std::vector<OpenSpan> spans_;
   std::vector<OpenSpan> unwound_spans_;
 };

@@ -12,10 +12,12 @@ Tile PeState::add_tile(View view, Bytes top_before, SourceLine line) {
   if (free_tiles_.empty()) {
     free_tiles_.push_back(static_cast<std::uint32_t>(tiles_.size()));
     tiles_.emplace_back();
+    allocations_.emplace_back();
   }
   view.owner = free_tiles_.back();
   free_tiles_.pop_back();
-  tiles_[view.owner] = {++generations_, 0, 0, top_before, view, line};
+  tiles_[view.owner] = {++generations_};
+  allocations_[view.owner] = {top_before, view, line};
   return {view, generations_};
 }
 
@@ -24,12 +26,28 @@ void PeState::remove_tile(std::uint32_t slot) {
   free_tiles_.push_back(slot);
 }
 
-void PeState::require_no_hazard(const Issued& command) const {
+void PeState::require_no_hazard(Issued& command) const {
+  std::uint32_t reads = 0;
+  command.written_slot.reset();
   command.for_each_tile([&](const View& tile, bool writes) {
-    const Allocation& memory = tiles_[tile.owner];
+    const TileUse& memory = tiles_[tile.owner];
     if (memory.writers > 0 || (writes && memory.readers > 0)) find_hazard(command, tile, writes);
+    if (writes) {
+      command.written_slot = tile.owner;
+    } else {
+      command.read_slots[reads++] = tile.owner;
+    }
   });
-  if (under_way_ < most_commands) return;
+  command.reads = reads;
+  if (under_way_ >= most_commands) refuse_more(command);
+}
+
+void PeState::count_uses(const Issued& command, int change) {
+  if (command.written_slot) tiles_[*command.written_slot].writers += change;
+  for (std::uint32_t i = 0; i < command.reads; ++i) tiles_[command.read_slots[i]].readers += change;
+}
+
+void PeState::refuse_more(const Issued& command) const {
   throw Fault(command.op.line,
               fmt::format("{} commands are under way on this PE, which is the limit; await some before "
                           "issuing more",
@@ -53,13 +71,11 @@ void PeState::begin(Issued& command) {
   unfinished_.push_back(command.in_use);
   ++under_way_;
   command.id = command.op.command;
-  command.for_each_tile(
-      [&](const View& tile, bool writes) { ++(writes ? tiles_[tile.owner].writers : tiles_[tile.owner].readers); });
+  count_uses(command, 1);
 }
 
 void PeState::end(Issued& command) {
-  command.for_each_tile(
-      [&](const View& tile, bool writes) { --(writes ? tiles_[tile.owner].writers : tiles_[tile.owner].readers); });
+  count_uses(command, -1);
   command.id = 0;
   --under_way_;
   command.in_use.unlink();
@@ -84,6 +100,7 @@ void PeState::clear() {
     end(command);
   }
   tiles_.clear();
+  allocations_.clear();
   free_tiles_.clear();
 }
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -13,15 +14,19 @@ namespace kernbench::detail {
 
 /// A live tile's memory.
 struct Allocation {
-  /// 0 while the slot is free.
-  std::uint64_t generation = 0;
-  /// By unfinished commands.
-  Index readers = 0;
-  Index writers = 0;
   /// The arena's top before it.
   Bytes top_before = 0;
   View view;
   SourceLine line;
+};
+
+/// What every command looks at, kept apart from the Allocation so that a PE's all fit a few cache lines.
+struct TileUse {
+  /// 0 while the slot is free.
+  std::uint64_t generation = 0;
+  /// By unfinished commands.
+  std::int32_t readers = 0;
+  std::int32_t writers = 0;
 };
 
 /// A kernel's command, from `tl` until it completes. The slot is then used again.
@@ -31,6 +36,11 @@ struct Issued : Command {
   };
 
   Issued() { in_use.command = this; }
+
+  /// The slots of the tiles that it reads and writes, noted as it is checked.
+  std::array<std::uint32_t, CompositePlan::max_operands> read_slots{};
+  std::uint32_t reads = 0;
+  std::optional<std::uint32_t> written_slot;
 
   /// What the kernel called: "load", "dot", "exp".
   std::string_view name;
@@ -73,7 +83,8 @@ class PeState {
   /// Gives `view` a slot, as its owner.
   Tile add_tile(View view, Bytes top_before, SourceLine line);
   void remove_tile(std::uint32_t slot);
-  [[nodiscard]] const Allocation& allocation(std::uint32_t slot) const { return tiles_[slot]; }
+  [[nodiscard]] const Allocation& allocation(std::uint32_t slot) const { return allocations_[slot]; }
+  [[nodiscard]] bool in_use(std::uint32_t slot) const { return tiles_[slot].readers + tiles_[slot].writers > 0; }
   [[nodiscard]] bool is_live(const View& tile, std::uint64_t generation) const {
     return tile.address.base() == scratch_ && tile.owner < tiles_.size() && tiles_[tile.owner].generation == generation;
   }
@@ -84,8 +95,8 @@ class PeState {
     return *free_commands_.back();
   }
   /// Throws Fault if an unfinished command writes what `command` uses, or reads what it writes.
-  void require_no_hazard(const Issued& command) const;
-  /// `command` is the draft.
+  void require_no_hazard(Issued& command) const;
+  /// `command` is the draft, and has been checked for hazards.
   void begin(Issued& command);
   void end(Issued& command);
 
@@ -98,17 +109,20 @@ class PeState {
   void clear();
 
  private:
-  void find_hazard(const Issued& command, const View& tile, bool writes) const;
+  [[gnu::noinline]] void find_hazard(const Issued& command, const View& tile, bool writes) const;
+  [[noreturn, gnu::noinline]] void refuse_more(const Issued& command) const;
+  void count_uses(const Issued& command, int change);
 
   PeId id_;
   PhysAddr scratch_;
-  std::vector<Allocation> tiles_;
-  std::vector<std::uint32_t> free_tiles_;
-  std::uint64_t generations_ = 0;
+  std::vector<TileUse> tiles_;
   IntrusiveList<Issued::InUse> unfinished_;
   Index under_way_ = 0;
-  std::deque<Issued> commands_;
   std::vector<Issued*> free_commands_;
+  std::vector<Allocation> allocations_;
+  std::vector<std::uint32_t> free_tiles_;
+  std::uint64_t generations_ = 0;
+  std::deque<Issued> commands_;
 };
 
 }  // namespace kernbench::detail

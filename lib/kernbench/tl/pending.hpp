@@ -51,9 +51,12 @@ class CommandAwaiter : public Event {
 /// that it issued has completed. `T` is Tile or void.
 template <class T = void>
 class [[nodiscard]] Pending {
+  struct Nothing {};
+  using Result = std::conditional_t<std::is_void_v<T>, Nothing, Tile>;
+
  public:
   Pending() = default;
-  explicit Pending(const detail::CommandRef& command, const Tile& result = {}) : command_(command), result_(result) {}
+  explicit Pending(const detail::CommandRef& command, const Result& result = {}) : command_(command), result_(result) {}
   /// Any command can be kept as a `Pending<>`.
   template <class U>
   requires(std::is_void_v<T>) Pending(const Pending<U>& other) : command_(other.command_) {}
@@ -69,18 +72,18 @@ class [[nodiscard]] Pending {
   friend class Pending;
 
   struct Awaiter : detail::CommandAwaiter {
-    Awaiter(const detail::CommandRef& command, const Tile& tile) : CommandAwaiter(command), result(tile) {}
+    Awaiter(const detail::CommandRef& command, const Result& value) : CommandAwaiter(command), result(value) {}
 
     T await_resume() {
       CommandAwaiter::await_resume();
       if constexpr (!std::is_void_v<T>) return result;
     }
 
-    Tile result;
+    Result result;
   };
 
   detail::CommandRef command_;
-  Tile result_;
+  Result result_;
 };
 
 }  // namespace kernbench

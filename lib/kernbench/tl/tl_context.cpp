@@ -15,14 +15,6 @@ std::size_t program_axis(Index axis, SourceLine line) {
   return static_cast<std::size_t>(axis);
 }
 
-detail::IpcqLink* link_for(const detail::Actor& actor, const Port& port, detail::Machine::Side side, SourceLine line) {
-  try {
-    return &actor.runner().machine().link(actor.state().id(), port, side);
-  } catch (const Error& error) {
-    throw Fault(line, error.what());
-  }
-}
-
 }  // namespace
 
 Index TLContext::program_id(Index axis, SourceLine line) const {
@@ -52,7 +44,7 @@ Pending<> TLContext::send(const Port& port, const Tile& values, SourceLine line)
   detail::Issued& command = actor_.draft("send", OpType::ipcq_copy, line);
   actor_.require_tile(command, values);
   command.op.in[0] = values.view();
-  command.link = link_for(actor_, port, detail::Machine::Side::sender, line);
+  command.link = &actor_.link(port, /*sending=*/true, line);
   return Pending<>{actor_.issue(command)};
 }
 
@@ -62,8 +54,8 @@ Pending<Tile> TLContext::recv(const Port& port, const Shape& shape, DType dtype,
 
 Pending<Tile> TLContext::recv(const Port& port, const Tile& out, SourceLine line) {
   detail::Issued& command = actor_.draft("recv", OpType::ipcq_recv, line);
-  command.op.out = actor_.destination(command, out, {}).view();
-  command.link = link_for(actor_, port, detail::Machine::Side::receiver, line);
+  command.op.out = actor_.given_destination(command, out).view();
+  command.link = &actor_.link(port, /*sending=*/false, line);
   return Pending<Tile>{actor_.issue(command), out};
 }
 

@@ -29,7 +29,7 @@ Pending<Tile> issue_elementwise(Actor& actor, Issued& command, const Tile& resul
   command.op.out = result.view();
   for (View& input : command.op.in) {
     if (!input.present()) break;
-    input = detail::broadcast_over(command, input, result.view());
+    detail::broadcast_in_place(command, input, result.view());
     detail::require_apart_or_same(command, input, result.view());
   }
   return Pending<Tile>{actor.issue(command), result};
@@ -102,6 +102,8 @@ Pending<Tile> TLContext::elementwise(MathOp op, Operands operands, const Into& o
   set_input(actor_, command, 0, *operands.a);
   if (operands.b != nullptr) set_input(actor_, command, 1, *operands.b);
   if (operands.c != nullptr) set_input(actor_, command, 2, *operands.c);
+  if (out.target.view.present())
+    return issue_elementwise(actor_, command, actor_.given_destination(command, out.target));
   return issue_elementwise(actor_, command, actor_.destination(command, out, detail::elementwise_result(command, op)));
 }
 

@@ -47,9 +47,14 @@ inline Reals choose(const Reals& a, const Reals& b, const Reals& c) {
 inline Integers choose(const Integers& a, const Integers& b, const Integers& c) { return (a != 0).select(b, c); }
 
 /// `a * b + c`, rounded once.
-inline Reals fused(const Reals& a, const Reals& b, Reals c) {
-  for (Index lane = 0; lane < lanes; ++lane) c.data()[lane] = fmaf(a.data()[lane], b.data()[lane], c.data()[lane]);
-  return c;
+inline Reals fused(const Reals& a, const Reals& b, const Reals& c) {
+#ifdef __FMA__
+  return reals_of(simd::pmadd(packet_of(a), packet_of(b), packet_of(c)));
+#else
+  Reals result;
+  for (Index lane = 0; lane < lanes; ++lane) result[lane] = fmaf(a[lane], b[lane], c[lane]);
+  return result;
+#endif
 }
 inline Integers fused(const Integers& a, const Integers& b, const Integers& c) { return a * b + c; }
 
@@ -71,11 +76,24 @@ inline void exp_doubles(double* values, Index count) {
 /// Exact at whole numbers, and 0 below the least normal f32.
 inline Reals exp2_of(const Reals& x) {
   const Packet in = packet_of(x);
-  const Packet bounded = smaller(larger(in, splat(-126)), splat(128));
+  const Packet bounded = simd::pmin(simd::pmax(in, splat(-126)), splat(128));
   const Packet whole = packet_of(reals_of(bounded).rint());
-  const Packet fraction = simd::pmul(simd::psub(bounded, whole), splat(0.69314718F));
-  const Packet result = simd::pandnot(simd::pldexp(simd::pexp(fraction), whole), simd::pcmp_lt(in, splat(-126)));
-  return reals_of(simd::pselect(simd::pcmp_eq(in, in), result, in));
+  const Packet fraction = simd::psub(bounded, whole);
+  // The series of 2^f, with coefficients ln(2)^k / k!, is within 6e-9 for f up to a half.
+  Packet power = splat(1.525273380e-5F);
+  const auto then = [&](float coefficient) { power = simd::pmadd(power, fraction, splat(coefficient)); };
+  then(1.540353039e-4F);
+  then(1.333355815e-3F);
+  then(9.618129108e-3F);
+  then(5.550410866e-2F);
+  then(2.402265070e-1F);
+  then(6.931471806e-1F);
+  then(1);
+  using Bits = simd::unpacket_traits<Packet>::integer_packet;
+  const Bits exponent = simd::plogical_shift_left<23>(simd::pcast<Packet, Bits>(whole));
+  const auto scaled = simd::preinterpret<Packet>(simd::padd(simd::preinterpret<Bits>(power), exponent));
+  const Packet not_a_number = simd::pandnot(in, simd::pcmp_eq(in, in));
+  return reals_of(simd::padd(simd::pandnot(scaled, simd::pcmp_lt(in, splat(-126))), not_a_number));
 }
 
 /// By its series near 0, where the formula in exp would cancel.
