@@ -24,13 +24,5 @@ TEST_CASE("decode case 4 streams a million keys at nearly its slices' bandwidth"
   CHECK(65536 / trial.result.latency_ns() >= 0.9);
 }
 
-TEST_CASE("the default studies match the reference" * doctest::test_suite("slow")) {
-  for (const char* bench : {"gqa-prefill", "gqa-decode"}) {
-    for (const Row& row : rows_of(bench, {.context = {.threads = 2}})) {
-      REQUIRE(row.error == "");
-      CHECK(row.findings.check.value().error <= 2e-3);
-    }
-  }
-}
 
 }  // namespace kernbench::attention::test

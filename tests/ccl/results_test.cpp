@@ -68,9 +68,14 @@ TEST_CASE("every operation and algorithm is exact with one slot or slow links" *
 }
 
 TEST_CASE("every operation and algorithm is exact on the whole machine" * doctest::test_suite("slow")) {
-  for (const Topology& topology : awkward_machines()) {
-    for (const Index elements : {0, 1, 63, 100003}) check_all_algorithms(topology, 512, elements);
-  }
+  for (const Index elements : {0, 1, 63, 100003}) check_all_algorithms({}, 512, elements);
+}
+
+TEST_CASE("the same holds on the whole machine with one slot and slow links at once" * doctest::test_suite("slow")) {
+  Topology topology;
+  topology.pe.ipcq.slots = 1;
+  topology.sip.link.bandwidth_gb_s /= 100;
+  for (const Index elements : {0, 1, 63, 100003}) check_all_algorithms(topology, 512, elements);
 }
 
 TEST_CASE("random groups, types and settings are exact and clean, even when every send waits for its receive") {

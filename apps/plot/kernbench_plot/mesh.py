@@ -64,7 +64,8 @@ def draw_cubes(chart: Axes, machine: Machine, cubes: list[int], font_size: float
                                         facecolor="#f3f3f3", edgecolor="#c8c8c8", linewidth=0.5, zorder=0))
         if font_size >= 4.5:
             chart.text(x + 0.25, y - 0.46, f"cube{cube}" if machine.pe_cols > 1 else str(cube), va="bottom",
-                       fontsize=font_size, color=style.MUTED)
+                       fontsize=font_size, color=style.MUTED, zorder=3,
+                       bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.3, "alpha": 0.85})
     routers = [spot_of(machine, cube * pes + pe) for cube in cubes for pe in range(pes)]
     chart.scatter(*zip(*routers), s=2, color="#aaaaaa", linewidths=0)
 
@@ -104,8 +105,8 @@ def draw_map(stem: str, title: str, outcome: Outcome) -> Drawing:
     lines = math.ceil(len(sips) / columns)
     inches_per_step = min(0.6, (style.WIDTH - 0.3) / columns / (right - left), 6 / (bottom - top))
 
-    figure = style.new_figure(title + note, 0.95 + lines * (0.25 + inches_per_step * (bottom - top)))
-    grid = figure.add_gridspec(lines + 1, columns, height_ratios=[inches_per_step * (bottom - top)] * lines + [0.1])
+    figure = style.new_figure(title + note, 1.0 + lines * (0.25 + inches_per_step * (bottom - top)))
+    grid = figure.add_gridspec(lines, columns)
     scale = style.heat_scale(max(link.utilisation for link in links) or 1)
     for index, sip in enumerate(sips):
         chart = figure.add_subplot(grid[divmod(index, columns)])
@@ -116,8 +117,8 @@ def draw_map(stem: str, title: str, outcome: Outcome) -> Drawing:
     key = "squares: HBM slices; arrows: links"
     if any(link.kind == "system_link" for link in links):
         key += "; diagonal arrows: to other SIPs"
-    figure.colorbar(scale, cax=figure.add_subplot(grid[lines, :].subgridspec(1, 3, width_ratios=[1, 4, 1])[1]),
-                    orientation="horizontal", format=style.percent_ticks(), label=f"Utilisation ({key})")
+    figure.colorbar(scale, ax=figure.axes, location="bottom", shrink=0.8, aspect=50, format=style.percent_ticks(),
+                    label=f"Utilisation ({key})")
     return Drawing(stem, "Bytes carried over what each link or slice could have carried in the latency. "
                    "Only cubes that were used are drawn, and the scale ends at the busiest.", figure)
 
