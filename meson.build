@@ -22,6 +22,8 @@ add_project_arguments('-fno-semantic-interposition', language: 'cpp')
 # A unity build includes its sources, and g++ then takes their file-local types for a header's.
 add_project_arguments(meson.get_compiler('cpp').get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
 
+# Boost 1.74 does not notice that clang has standard coroutines, so we and our users tell it.
+asio_flags = ['-DBOOST_ASIO_HAS_CO_AWAIT=1', '-DBOOST_ASIO_HAS_STD_COROUTINE=1']
 boost_dep = dependency('boost', version: '>=1.74', include_type: 'system')
 threads_dep = dependency('threads')
 fmt_dep = dependency('fmt', version: '>=9', include_type: 'system')

@@ -1,5 +1,5 @@
 lib_include = include_directories('.')
-public_deps = [boost_dep, threads_dep]
+public_deps = [boost_dep, threads_dep, declare_dependency(compile_args: asio_flags)]
 private_deps = [fmt_dep, yaml_dep, json_dep]
 
 # Every command passes through many small functions, which g++ leaves apart at -O2.

@@ -78,7 +78,7 @@ Task<> ring_attention(TLContext& tl, TensorRef q, TensorRef k, TensorRef v, Tens
   Tile next_keys = tl.empty(k.shape(), k.dtype());
   Tile next_values = tl.empty(v.shape(), v.dtype());
   Running state;
-  state.m = co_await tl.full({q.shape()[0], 1}, -INFINITY);
+  state.m = co_await tl.full({q.shape()[0], 1}, -HUGE_VAL);
   state.l = co_await tl.zeros({q.shape()[0], 1});
   state.o = co_await tl.zeros(o.shape());
 

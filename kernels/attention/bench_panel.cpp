@@ -28,7 +28,7 @@ double host_bytes(const Run& run, const Plan& plan) {
   const auto workers = std::count_if(seats.begin(), seats.end(), [](const Seat& seat) { return seat.works; });
   return 2 * element * (elements(Part::q) + elements(Part::k) + elements(Part::v)) +
          elements(Part::o) *
-             (element * static_cast<double>(plan.copies() + 2) + (run.verifying() ? sizeof(double) : 0)) +
+             (element * static_cast<double>(plan.copies() + 2) + (run.verifying() ? double{sizeof(double)} : 0)) +
          static_cast<double>(workers * plan.tiling().scratch_bytes);
 }
 

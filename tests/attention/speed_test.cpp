@@ -24,5 +24,4 @@ TEST_CASE("decode case 4 streams a million keys at nearly its slices' bandwidth"
   CHECK(65536 / trial.result.latency_ns() >= 0.9);
 }
 
-
 }  // namespace kernbench::attention::test

@@ -169,8 +169,8 @@ double round_to(double value, DType dtype) {
     const int exponent = std::max(std::ilogb(value) + 1 - format.digits, format.least_exponent);
     rounded = std::ldexp(std::nearbyint(std::ldexp(value, -exponent)), exponent);
   }
-  if (std::abs(rounded) > format.largest) return std::copysign(dtype == DType::f8 ? format.largest : infinite, value);
-  return rounded;
+  if (!(std::abs(rounded) > format.largest)) return rounded;
+  return dtype == DType::f8 ? std::copysign(format.largest, value) : std::copysign(infinite, value);
 }
 
 Grid random_grid(Random& random, Index rows, Index cols, DType dtype, bool wild) {

@@ -19,10 +19,11 @@ std::string finding_for(const fuzz::Target& target, std::string_view input) {
 
 TEST_CASE("every reader accepts its fuzz seeds, and reads or refuses each cut or changed one") {
   Random random{1};
-  for (const auto& [name, aliases, target] : fuzz::targets()) {
-    INFO(name);
+  for (const auto& entry : fuzz::targets()) {
+    const fuzz::Target& target = entry.value;
+    INFO(entry.name);
     for (const std::string& seed : target.seeds) {
-      CHECK(error_of([&, read = target.read] { read(seed); }) == "(nothing was thrown)");
+      CHECK(error_of([&] { target.read(seed); }) == "(nothing was thrown)");
       for (int trial = 0; trial < 40; ++trial) {
         std::string input = seed.substr(0, trial % 4 == 0 ? random.below(std::ssize(seed)) + 1 : seed.size());
         input[random.below(std::ssize(input))] = seed[random.below(std::ssize(seed))];

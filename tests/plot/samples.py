@@ -30,7 +30,8 @@ def explained(name: str, latency_ns: float = 2000, **more: object) -> Json:
                bottleneck="pe_gemm", explanation=f"The bottleneck of {name} is the GEMM array.",
                critical_path_lines=[{"where": "k.cpp:7", "label": "gemm", "resource": "pe_gemm", "ns": latency_ns}],
                links=[link("hbm", 0, 0, 0.8), link("cube_link", 0, 1, 0.4), link("sip_link", 3, 8, 0.2),
-                      link("port", 0, 0, 0.9), link("system_link", 0, -1, 0.1), link("system_link", -1, 32, 0.1)]) | more
+                      link("port", 0, 0, 0.9), link("system_link", 0, -1, 0.1),
+                      link("system_link", -1, 32, 0.1)]) | more
 
 
 def failed(name: str, **more: object) -> Json:

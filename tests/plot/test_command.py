@@ -64,9 +64,11 @@ class CommandTest(unittest.TestCase):
         self.assertTrue(all(written[f"{stem}.png"].startswith(b"\x89PNG") for stem in stems))
 
         page = Page(self.out / "index.html")
-        self.assertEqual([base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in page.sources],
+        self.assertEqual([base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"))
+                          for source in page.sources],
                          [written[f"{stem}.svg"] for stem in stems])
-        for text in ("2,000.0", "4.00×", "failed: scratch overflow", "The bottleneck of a is the GEMM array.", "k.cpp:7",
+        for text in ("2,000.0", "4.00×", "failed: scratch overflow", "The bottleneck of a is the GEMM array.",
+                     "k.cpp:7",
                      "cube.hbm.bandwidth_gb_s:"):
             self.assertIn(text, page.texts)
 
@@ -106,7 +108,8 @@ class CommandTest(unittest.TestCase):
             (document(rows=[3]), "rows[0]: expected an object, got 3"),
             (document(row("a", ok="yes")), 'rows[0].ok: expected true or false, got "yes"'),
             (document(row("a", float("nan"))), "rows[0].latency_ns: expected a number from 0 to 1e+30, got NaN"),
-            (document(row("a"), topology={}), "topology.cube.pes.rows: expected a whole number from 1 to 256, got nothing"),
+            (document(row("a"), topology={}),
+             "topology.cube.pes.rows: expected a whole number from 1 to 256, got nothing"),
             (document(explained("a", links=[link("hbm", 64, 64, 1)])),
              "rows[0].links[0].from: expected a whole number from -1 to 63, got 64"),
         ]

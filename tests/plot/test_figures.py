@@ -108,7 +108,8 @@ class SweepTest(unittest.TestCase):
         self.assertTrue(math.isnan(chart.lines[3].get_ydata()[2]))
 
     def test_too_many_curves_fold_into_the_best_and_a_band(self) -> None:
-        figure = figures(*(row("a", 10 * x + y, params={"x": x, "y": y}) for x in (1, 2) for y in range(3, 20)))["sweep_x"]
+        rows = [row("a", 10 * x + y, params={"x": x, "y": y}) for x in (1, 2) for y in range(3, 20)]
+        figure = figures(*rows)["sweep_x"]
         self.assertEqual([line.get_xydata().tolist() for line in figure.axes[0].lines], [[[1, 13], [2, 23]]])
         self.assertEqual(legend(figure), ["a: best, and range over the other settings"])
 

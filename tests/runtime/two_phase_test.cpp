@@ -45,6 +45,7 @@ TEST_CASE("a math composite goes through FETCH, MATH, STORE and DMA_WRITE") {
   const Result result = raw_kernels().launch_on(ctx, {0}, "exp", {in_slice(0)});
   CHECK(result.latency == (110ns + 16ns) + 2ns + 2ns + 20ns + 2ns + (8ns + 16ns + 100ns));
   std::vector<double> expected;
+  expected.reserve(values.size());
   for (const float value : values) expected.push_back(std::exp(value));
   CHECK(ctx.memory().read(Space::hbm, in_slice(0), {32, 32}, DType::f16) ==
         HostArray::of(expected, {32, 32}, DType::f16));

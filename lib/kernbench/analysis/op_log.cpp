@@ -1,6 +1,6 @@
 #include "kernbench/analysis/op_log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iterator>
 #include <ostream>

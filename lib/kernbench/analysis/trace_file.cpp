@@ -1,6 +1,6 @@
 #include "kernbench/analysis/trace_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <iterator>

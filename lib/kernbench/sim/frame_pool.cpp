@@ -6,7 +6,7 @@
 #include "kernbench/base/error.hpp"
 
 // Defined only when the program runs under AddressSanitizer, whether or not this library was built for it.
-extern "C" [[gnu::weak]] void __asan_init();  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __asan_init();  // NOLINT(readability-identifier-naming)
 
 namespace kernbench::detail {
 namespace {

@@ -35,7 +35,8 @@ std::string file_digest(const std::filesystem::path& file) {
   std::vector<char> block(256 * kib);
   while (in) {
     in.read(block.data(), std::ssize(block));
-    digest = text_digest(digest + text_digest({block.data(), static_cast<std::size_t>(in.gcount())}));
+    digest += text_digest({block.data(), static_cast<std::size_t>(in.gcount())});
+    digest = text_digest(digest);
   }
   if (!in.eof()) throw InputError(fmt::format("cannot read '{}'", file.string()));
   return digest;

@@ -28,7 +28,7 @@ KERNBENCH_END_GENERIC_COROUTINES
 /// `prepare(tl, argument)` gives what the kernel receives for each argument.
 template <class Kernel, class Prepare, class... Args>
 KernelBody bind_kernel(Kernel kernel, Prepare prepare, Args... args) {
-  return [kernel = std::move(kernel), prepare, bound = std::tuple<Args...>(std::move(args)...)](TLContext& tl) {
+  return [=, kernel = std::move(kernel), bound = std::tuple<Args...>(std::move(args)...)](TLContext& tl) {
     return std::apply([&](const Args&... each) { return call_kernel(kernel, tl, prepare(tl, each)...); }, bound);
   };
 }

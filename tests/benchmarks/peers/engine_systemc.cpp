@@ -21,7 +21,7 @@ using namespace sc_core;
 double user_seconds() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_utime.tv_sec + usage.ru_utime.tv_usec * 1e-6;
+  return static_cast<double>(usage.ru_utime.tv_sec) + static_cast<double>(usage.ru_utime.tv_usec) * 1e-6;
 }
 
 sc_time ticks(std::uint64_t n) { return sc_time::from_value(n); }
@@ -142,6 +142,6 @@ int sc_main(int argc, char** argv) {
   sc_start();
   const double seconds = std::max(user_seconds() - start, 1e-6);
   std::printf("systemc %s n=%ld events=%ld end=%llu user_s=%.3f events_per_s %.0f\n", workload.c_str(), n, n * rounds,
-              sc_time_stamp().value(), seconds, n * rounds / seconds);
+              sc_time_stamp().value(), seconds, static_cast<double>(n * rounds) / seconds);
   return 0;
 }
