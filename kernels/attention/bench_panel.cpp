@@ -67,7 +67,7 @@ Result run_panel(Run& run, Scheme scheme) {
 
   const Plan plan{run.topology(), settings};
   plan.require_scratch();
-  require_host_memory(host_bytes(run, plan), "attention's values");
+  require_host_memory(host_bytes(run, plan), "this attention layer");
   const std::string key = problem_key(run);
   const Inputs& inputs = run.shared("attention inputs " + key, [&] { return make_inputs(run, settings.problem); });
   const Tensors tensors = place(ctx, settings, inputs);

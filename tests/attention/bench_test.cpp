@@ -66,7 +66,7 @@ TEST_CASE("in the Llama panels every rank ends with the answer") {
   }
 }
 
-TEST_CASE("the long-context panels complete with the right values") {
+TEST_CASE("the long-context panels complete with the right values" * doctest::test_suite("slow")) {
   const std::vector<Row> rows = rows_of("gqa-long-context");
   REQUIRE(rows.size() == 2);
   CHECK(rel_l2_of(rows[0]) <= 2e-3);
@@ -97,7 +97,7 @@ TEST_CASE("defaults follow the other parameters and the machine") {
   CHECK(planned("gqa-prefill", {.topology = small}) == Has{" tile_q=32 tile_kv=32 "});
 }
 
-TEST_CASE("input files set the sizes, and the output takes the layout of q") {
+TEST_CASE("input files set the sizes, and the output takes the layout of q" * doctest::test_suite("slow")) {
   const TestFolder folder;
   const auto output_shape = [&](const std::array<Shape, 3>& shapes, std::vector<Assignment> params = {}) {
     const std::vector<Row> rows = rows_of("gqa-prefill", {.panels = {"cube_sp_pe_sp"},

@@ -71,7 +71,7 @@ TEST_CASE("each decode case has its own writers and messages, with either reduct
   }
 }
 
-TEST_CASE("sizes that divide by nothing come out right, and the same every time") {
+TEST_CASE("sizes that divide by nothing come out right, and the same every time" * doctest::test_suite("slow")) {
   for (const Scheme& scheme : prefill_cases) {
     const Settings settings{.problem = {.t_q = 37, .s_kv = 1001}, .scheme = scheme};
     const Trial first = try_values(settings);
@@ -126,7 +126,7 @@ TEST_CASE("keys past kv_lens play no part, even as NaN") {
   CHECK(try_on(inputs, settings).error <= 2e-3);
 }
 
-TEST_CASE("jobs spread over the machine, and take turns when it is full") {
+TEST_CASE("jobs spread over the machine, and take turns when it is full" * doctest::test_suite("slow")) {
   Settings settings{.problem = {.t_q = 1, .s_kv = 128, .h_q = 64, .h_kv = 8, .d_head = 16},
                     .scheme = decode::cube_sp_pe_sp};
   const Trial side_by_side = try_values(settings);

@@ -166,7 +166,26 @@ def sweep(jobs, **params):
         return execute(BUILD / "apps/kernbench", "sweep", file, "--out", Path(folder) / "out", "--jobs", jobs)
 
 
+def compile_seconds(text):
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as source:
+        print(text, file=source, flush=True)
+        return execute("g++", "-std=c++20", "-O2", "-c", "-o", os.devnull, "-I", PEERS.parents[2] / "lib", "-I",
+                       "/usr/include/eigen3", source.name).seconds
+
+
+ASIO_AND_EIGEN = """#include <utility>
+#include <Eigen/Core>
+#include <boost/asio.hpp>
+boost::asio::awaitable<void> work() { co_return; }
+void start(boost::asio::io_context& io) { boost::asio::co_spawn(io, work(), boost::asio::detached); }"""
+KERNEL = """#include <kernbench/kernbench.hpp>
+kernbench::Task<> work(kernbench::TLContext& tl) { co_await tl.zeros({1}); }
+void start(kernbench::Context& ctx) { ctx.launch_on({0}, "work", work); }"""
+
+
 def tools():
+    compare("compiling a kernel / an Asio coroutine with Eigen", "s", lambda: compile_seconds(KERNEL),
+            lambda: compile_seconds(ASIO_AND_EIGEN), at_most=0.5)
     study = "gqa-prefill --timing-only"
     compare("the prefill study, --explain / without", "s", lambda: run(study + " --explain").seconds,
             lambda: run(study).seconds, at_most=3)

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "support/check.hpp"
+#include "support/files.hpp"
 
 namespace kernbench::test {
 namespace {
@@ -34,6 +35,23 @@ TEST_CASE("line endings, byte-order marks and comments change nothing") {
   CHECK(as_json("") == "null");
   CHECK(as_json("7") == "7");
   CHECK(as_json("# nothing\n") == "null");
+}
+
+TEST_CASE("blanks that an editor does not show are named") {
+  CHECK(refusal("a:\n\tb: 1\n") == Has{"; line 2 is indented with a tab, where YAML needs plain spaces"});
+  CHECK(refusal("a:\u00a01\nb: 2\n") == Has{"; line 1 has a no-break space, where YAML needs plain spaces"});
+}
+
+TEST_CASE("a long whole number keeps its digits however it is spelled, and a NUL does not end a file") {
+  CHECK(as_json(" 333333333333327298.\r\n") == "333333333333327298");
+  CHECK(as_json("666666666663300001e00", "a.json") == "666666666663300001");
+  CHECK(refusal(std::string_view{"{}\0{}", 5}, "a.json") == Has{"there is more after a NUL byte"});
+}
+
+TEST_CASE("an empty file does not pass for a file of defaults") {
+  const Folder folder;
+  const std::string file = folder.write("chip.yaml", "# nothing\n");
+  CHECK(error_of<InputError>([&] { read_document(file); }) == file + ": the file is empty");
 }
 
 TEST_CASE("aliases are copied, and a map's own keys win over merged ones") {

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include "kernbench/base/random.hpp"
 #include "kernbench/data/memory_store.hpp"
 #include "support/check.hpp"
 
@@ -59,12 +60,40 @@ TEST_CASE("sharing works between overlapping ranges, and carries never-written b
   CHECK(memory == MemoryStore{});
 }
 
+Index peak_kib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;  // NOLINT(*-union-access)
+}
+
+TEST_CASE("scratch costs the host what is used of it, however far apart that lies") {
+  MemoryStore memory;
+  const auto before = peak_kib();
+  const HostArray values = HostArray::random(1000, DType::i8, 1);
+  for (const Bytes offset : {Bytes{0}, 16 * gib - 1000, 8 * gib}) memory.write(Space::tcm, on_pe(0, offset), values);
+  CHECK(memory.read(Space::tcm, on_pe(0, 16 * gib - 1000), 1000, DType::i8) == values);
+  CHECK((peak_kib() - before) * kib < 32 * mib);
+}
+
+TEST_CASE("scratch that is written in any order reads as one flat array does") {
+  Random random{5};
+  for (int trial = 0; trial < 8; ++trial) {
+    MemoryStore memory;
+    HostArray flat(4 * mib, DType::i8);
+    for (int write = 0; write < 24; ++write) {
+      const HostArray values = HostArray::random(random.between(1, 30'000), DType::i8, random.next());
+      const Bytes offset = random.below(flat.size() - values.size());
+      memory.write(Space::tcm, on_pe(0, offset), values);
+      flat.set_block({offset, values.size()}, {0, 1}, values);
+    }
+    MemoryStore whole;
+    whole.write(Space::tcm, on_pe(0, 0), flat);
+    CHECK(memory.snapshot().read(Space::tcm, on_pe(0, 0), flat.shape(), DType::i8) == flat);
+    CHECK(memory == whole);
+  }
+}
+
 TEST_CASE("replicas cost the host one copy") {
-  const auto peak_kib = [] {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;  // NOLINT(*-union-access)
-  };
   MemoryStore memory;
   memory.write(Space::hbm, on_pe(0, 0), HostArray::zeros(16 * mib, DType::i8));
   const auto before = peak_kib();

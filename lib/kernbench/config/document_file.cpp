@@ -29,6 +29,10 @@ void DocumentInput::limit_lookahead(Bytes bytes, std::string message) {
   lookahead_message_ = std::move(message);
 }
 
+void DocumentInput::note_odd_blank(std::string_view what) {
+  if (odd_blank_.empty()) odd_blank_ = fmt::format("; line {} {}, where YAML needs plain spaces", line_, what);
+}
+
 void DocumentInput::scan() {
   for (const auto taken = static_cast<std::size_t>(gptr() - eback()); scanned_ < taken; ++scanned_) {
     const char letter = piece_[scanned_];
@@ -38,8 +42,12 @@ void DocumentInput::scan() {
       column_ = 0;
       line_opening_ = 0;
       in_token_ = false;
+    } else if (letter == '\t' && line_opening_ == 0) {
+      note_odd_blank("is indented with a tab");
     } else if (letter != ' ' && letter != '\t' && letter != '\r') {
       if (line_opening_ == 0) line_opening_ = letter;
+      if (letter == '\xa0' && last_letter_ == '\xc2' && line_opening_ != '#') note_odd_blank("has a no-break space");
+      last_letter_ = letter;
       if (line_opening_ != '#') ++lookahead_;
       if (!in_token_ && letter != ',' && letter != ':' && letter != ']' && letter != '}') {
         in_token_ = true;
@@ -112,7 +120,10 @@ Document parse_file(const std::filesystem::path& file, DocumentLimits limits, co
 }  // namespace
 
 Document read_document(const std::filesystem::path& file, DocumentLimits limits) {
-  return parse_file(file, limits, nullptr);
+  Document document = parse_file(file, limits, nullptr);
+  // Most likely a failed export, which must not pass for a file of defaults.
+  if (document.is_null()) throw InputError(file.string() + ": the file is empty");
+  return document;
 }
 
 Document parse_document(std::string_view text, std::string name, DocumentLimits limits) {

@@ -21,12 +21,13 @@ struct DocumentLimits {
 /// For files that programs write, such as results and lists of transfers.
 inline constexpr DocumentLimits large_document{.bytes = 1 * gib, .nodes = 8'000'000};
 
-/// Reads JSON if the name ends in `.json`, and otherwise YAML, with aliases and `<<` merges resolved. An empty YAML
-/// file gives null. Throws InputError, with file, line and column, for a file that cannot be read, bad syntax, a
+/// Reads JSON if the name ends in `.json`, and otherwise YAML, with aliases and `<<` merges resolved. Throws
+/// InputError, with file, line and column, for a file that cannot be read or is empty, bad syntax, a
 /// repeated key, a second document or a limit passed.
 Document read_document(const std::filesystem::path& file, DocumentLimits limits = {});
 
-/// The same for text in memory. `name` stands for the file's name, in messages and in the choice of JSON or YAML.
+/// The same for text in memory, which gives null if it is empty. `name` stands for the file's name, in messages and in
+/// the choice of JSON or YAML.
 Document parse_document(std::string_view text, std::string name, DocumentLimits limits = {});
 
 using EntryVisitor = std::function<void(const Document& entry)>;

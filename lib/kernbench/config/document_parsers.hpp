@@ -25,11 +25,15 @@ class DocumentInput : public std::streambuf {
   /// From now on, throws `message` if more than `bytes`, comment lines aside, are taken without being consumed.
   void limit_lookahead(Bytes bytes, std::string message);
 
+  /// Ends a message about bad YAML with its likely cause, which an editor does not show. Usually empty.
+  [[nodiscard]] const std::string& odd_blank() const { return odd_blank_; }
+
  protected:
   int_type underflow() override;
 
  private:
   void scan();
+  void note_odd_blank(std::string_view what);
 
   std::streambuf& source_;
   Bytes limit_;
@@ -43,6 +47,8 @@ class DocumentInput : public std::streambuf {
   bool in_token_ = false;
   /// The line's first character that is not blank; 0 before it.
   char line_opening_ = 0;
+  char last_letter_ = 0;
+  std::string odd_blank_;
   Bytes lookahead_ = 0;
   Bytes lookahead_limit_ = limit_;
   std::string lookahead_message_;

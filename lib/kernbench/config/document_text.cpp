@@ -1,6 +1,7 @@
 // Writes a Document as JSON or YAML.
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernbench/base/names.hpp"
 #include "kernbench/config/document.hpp"
@@ -29,7 +30,9 @@ std::string yaml_string(std::string_view text) {
 /// `010`, `+1` and `.5` are numbers in YAML only. YAML 1.1 readers need the point in `1.0e-05`.
 std::string portable_number(const std::string& text) {
   const bool whole = text.find_first_of(".eE") == std::string::npos;
-  if (const auto integer = to_integer(text); integer && whole) return std::to_string(*integer);
+  const auto integer = to_integer(text);
+  const bool too_long_for_a_double = integer && std::abs(static_cast<double>(*integer)) >= 0x1p53;
+  if (integer && (whole || too_long_for_a_double)) return std::to_string(*integer);
   if (whole && text[0] != '0' && text.find_first_not_of("0123456789") == std::string::npos) return text;
   std::string number = Document(parse_number(text)).text();
   if (number.find('.') == std::string::npos) number.insert(number.find('e'), ".0");

@@ -59,6 +59,8 @@ void detail::parse_json(DocumentInput& input, DocumentBuilder& builder) {
   JsonEvents events{input, builder};
   nlohmann::json::sax_parse(stream, &events, nlohmann::json::input_format_t::json, /*strict=*/true,
                             /*ignore_comments=*/true);
+  // The library takes a NUL for the end of the file.
+  if (input.sgetc() != std::istream::traits_type::eof()) builder.fail("invalid JSON: there is more after a NUL byte");
 }
 
 std::string json_string(std::string_view text) {

@@ -88,7 +88,7 @@ void parse_yaml(DocumentInput& input, DocumentBuilder& builder) {
     }
   } catch (const YAML::Exception& error) {
     events.move_to(error.mark);
-    builder.fail("invalid YAML: " + error.msg.substr(0, 200));
+    builder.fail("invalid YAML: " + error.msg.substr(0, 200) + input.odd_blank());
   }
 }
 

@@ -1,6 +1,7 @@
 #include "kernbench/data/pe_memory.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "kernbench/base/host.hpp"
@@ -40,34 +41,57 @@ void for_each_stretch(View view, Matrix matrix, Visit visit) {
 
 }  // namespace
 
-Tcm::Tcm(const Tcm& other) : bytes_(other.size_), size_(other.size_) {
-  std::copy_n(other.bytes_.data(), size_, bytes_.data());
+Tcm::Tcm(const Tcm& other) {
+  for (const Stretch& stretch : other.stretches_) {
+    stretches_.push_back({stretch.first, stretch.end, Buffer(stretch.end - stretch.first)});
+    std::copy(stretch.at(stretch.first), stretch.at(stretch.end), stretches_.back().bytes.data());
+  }
 }
 
-void Tcm::grow(Bytes size) {
-  if (size > bytes_.size()) {
-    require_host_memory(static_cast<double>(size), "a PE's scratch");
-    // Spare room is never touched, so the host does not back it.
-    Buffer larger(std::max(size, 2 * bytes_.size()));
-    std::copy_n(bytes_.data(), size_, larger.data());
-    bytes_ = std::move(larger);
+void Tcm::cover(Bytes first, Bytes end) {
+  constexpr Bytes granule = 4 * kib;
+  constexpr Bytes nearby = 256 * kib;
+  const auto near = [&](const Stretch& stretch) {
+    return stretch.first <= end + nearby && first <= stretch.end + nearby;
+  };
+  // A stretch that grows downwards has to move, so it grows by half at least.
+  if (const auto above = std::find_if(stretches_.begin(), stretches_.end(), near); above != stretches_.end()) {
+    if (first < above->first) first = std::min(first, above->first - (above->end - above->first) / 2);
   }
-  std::fill(bytes_.data() + size_, bytes_.data() + size, unwritten);
-  size_ = size;
+  first = std::max<Bytes>(first, 0) / granule * granule;
+
+  const auto merged = std::stable_partition(stretches_.begin(), stretches_.end(), std::not_fn(near));
+  for (auto stretch = merged; stretch != stretches_.end(); ++stretch) {
+    first = std::min(first, stretch->first);
+    end = std::max(end, stretch->end);
+  }
+  if (stretches_.end() - merged == 1 && merged->first == first && end - first <= merged->bytes.size()) {
+    std::fill(merged->at(merged->end), merged->at(end), unwritten);
+    merged->end = end;
+    return;
+  }
+  require_host_memory(static_cast<double>(end - first), "a PE's scratch");
+  Stretch whole{first, end, Buffer((end - first) * 3 / 2)};
+  read(first, whole.bytes.data(), end - first);
+  stretches_.erase(merged, stretches_.end());
+  stretches_.push_back(std::move(whole));
 }
 
 void Tcm::read(Bytes offset, std::byte* to, Bytes count) const {
-  const Bytes held = std::clamp<Bytes>(size_ - offset, 0, count);
-  if (held > 0) std::copy_n(bytes_.data() + offset, held, to);
-  std::fill(to + held, to + count, unwritten);
+  std::fill_n(to, count, unwritten);
+  for (const Stretch& stretch : stretches_) {
+    const Bytes first = std::max(offset, stretch.first);
+    const Bytes end = std::min(offset + count, stretch.end);
+    if (first < end) std::copy(stretch.at(first), stretch.at(end), to + (first - offset));
+  }
 }
 
-bool Tcm::operator==(const Tcm& other) const {
-  const Tcm& longer = size_ > other.size_ ? *this : other;
-  const Bytes common = std::min(size_, other.size_);
-  return std::equal(bytes_.data(), bytes_.data() + common, other.bytes_.data()) &&
-         std::count(longer.bytes_.data() + common, longer.bytes_.data() + longer.size_, unwritten) ==
-             longer.size_ - common;
+bool Tcm::agrees_with(const Tcm& other) const {
+  return std::all_of(stretches_.begin(), stretches_.end(), [&](const Stretch& stretch) {
+    const Buffer theirs(stretch.end - stretch.first);
+    other.read(stretch.first, theirs.data(), theirs.size());
+    return std::equal(stretch.at(stretch.first), stretch.at(stretch.end), theirs.data());
+  });
 }
 
 const std::byte* Slice::page_to_read(Index page) const {

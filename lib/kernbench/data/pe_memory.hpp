@@ -5,6 +5,7 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <unordered_map>
+#include <vector>
 
 #include "kernbench/data/buffer.hpp"
 #include "kernbench/data/matrix.hpp"
@@ -15,8 +16,8 @@ namespace kernbench::detail {
 /// What memory holds until it is written.
 inline constexpr std::byte unwritten{0xFF};
 
-/// One PE's TCM. It is contiguous, so that arithmetic works on it in place, and takes host memory up to the last byte
-/// that was used.
+/// One PE's TCM, as the stretches that have been used: usually one at the bottom and one at the top. Each is
+/// contiguous, so that arithmetic works on it in place.
 class Tcm {
  public:
   Tcm() = default;
@@ -26,22 +27,42 @@ class Tcm {
 
   /// Makes room for `view`, which may move everything.
   void reach(const View& view) {
-    if (const Bytes end = view.address.offset() + view.extent(); end > size_ && view.size() > 0) grow(end);
+    const Bytes first = view.address.offset();
+    if (view.size() == 0) return;
+    const Stretch* stretch = holder(first);
+    if (stretch == nullptr || first + view.extent() > stretch->end) cover(first, first + view.extent());
   }
   /// A view that has been reached.
   [[nodiscard]] Matrix matrix(const View& view) const {
-    std::byte* const first = bytes_.data() + (view.size() > 0 ? view.address.offset() : 0);
+    std::byte* const first = view.size() > 0 ? holder(view.address.offset())->at(view.address.offset()) : nullptr;
     return {first, view.rows, view.cols, view.row_stride, view.col_stride, view.dtype};
   }
 
   void read(Bytes offset, std::byte* to, Bytes count) const;
-  bool operator==(const Tcm& other) const;
+  bool operator==(const Tcm& other) const { return agrees_with(other) && other.agrees_with(*this); }
 
  private:
-  void grow(Bytes size);
+  struct Stretch {
+    Bytes first = 0;
+    Bytes end = 0;
+    /// It may have spare room after `end`, which is never touched, so the host does not back it.
+    Buffer bytes;
 
-  Buffer bytes_;
-  Bytes size_ = 0;
+    [[nodiscard]] std::byte* at(Bytes offset) const { return bytes.data() + (offset - first); }
+  };
+
+  [[nodiscard]] const Stretch* holder(Bytes offset) const {
+    for (const Stretch& stretch : stretches_) {
+      if (stretch.first <= offset && offset < stretch.end) return &stretch;
+    }
+    return nullptr;
+  }
+  /// Makes one stretch of these bytes and of all the stretches near them.
+  void cover(Bytes first, Bytes end);
+  /// On the stretches that this has.
+  [[nodiscard]] bool agrees_with(const Tcm& other) const;
+
+  std::vector<Stretch> stretches_;
 };
 
 /// One PE's HBM slice, as the pages that have been written. Copies share pages until they write to them.
