@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cassert>
+#include <span>
 
 #include "kernbench/ops/fault.hpp"
 
@@ -27,24 +28,28 @@ void PeState::remove_tile(std::uint32_t slot) {
 }
 
 void PeState::require_no_hazard(Issued& command) const {
+  const TileUse* const tiles = tiles_.data();
   std::uint32_t reads = 0;
+  std::int32_t users = 0;
   command.written_slot.reset();
   command.for_each_tile([&](const View& tile, bool writes) {
-    const TileUse& memory = tiles_[tile.owner];
-    if (memory.writers > 0 || (writes && memory.readers > 0)) find_hazard(command, tile, writes);
+    users |= tiles[tile.owner].writers;
     if (writes) {
+      users |= tiles[tile.owner].readers;
       command.written_slot = tile.owner;
     } else {
       command.read_slots[reads++] = tile.owner;
     }
   });
   command.reads = reads;
+  if (users != 0) find_hazard(command);
   if (under_way_ >= most_commands) refuse_more(command);
 }
 
 void PeState::count_uses(const Issued& command, int change) {
-  if (command.written_slot) tiles_[*command.written_slot].writers += change;
-  for (std::uint32_t i = 0; i < command.reads; ++i) tiles_[command.read_slots[i]].readers += change;
+  TileUse* const tiles = tiles_.data();
+  if (command.written_slot) tiles[*command.written_slot].writers += change;
+  for (const std::uint32_t slot : std::span(command.read_slots).first(command.reads)) tiles[slot].readers += change;
 }
 
 void PeState::refuse_more(const Issued& command) const {
@@ -52,6 +57,13 @@ void PeState::refuse_more(const Issued& command) const {
               fmt::format("{} commands are under way on this PE, which is the limit; await some before "
                           "issuing more",
                           under_way_));
+}
+
+void PeState::find_hazard(const Issued& command) const {
+  command.for_each_tile([&](const View& tile, bool writes) {
+    const TileUse& use = tiles_[tile.owner];
+    if (use.writers > 0 || (writes && use.readers > 0)) find_hazard(command, tile, writes);
+  });
 }
 
 void PeState::find_hazard(const Issued& command, const View& tile, bool writes) const {

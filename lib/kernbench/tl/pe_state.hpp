@@ -58,6 +58,7 @@ struct Issued : Command {
   template <class Visit>
   void for_each_tile(Visit visit) const {
     if (op.out.space == Space::tcm) visit(op.out, true);
+#pragma GCC unroll 3
     for (const View& input : op.in) {
       if (input.space == Space::tcm) visit(input, false);
     }
@@ -74,7 +75,8 @@ class PeState {
  public:
   static constexpr Index most_commands = Index{1} << 18;
 
-  PeState(PeId id, PhysAddr scratch) : id_(id), scratch_(scratch) {}
+  PeState(PeId id, PhysAddr scratch)
+      : id_(id), scratch_(scratch), generations_(static_cast<std::uint64_t>(id) << generation_bits) {}
 
   [[nodiscard]] PeId id() const { return id_; }
   /// Offset 0 of its TCM.
@@ -86,7 +88,7 @@ class PeState {
   [[nodiscard]] const Allocation& allocation(std::uint32_t slot) const { return allocations_[slot]; }
   [[nodiscard]] bool in_use(std::uint32_t slot) const { return tiles_[slot].readers + tiles_[slot].writers > 0; }
   [[nodiscard]] bool is_live(const View& tile, std::uint64_t generation) const {
-    return tile.address.base() == scratch_ && tile.owner < tiles_.size() && tiles_[tile.owner].generation == generation;
+    return tile.owner < tiles_.size() && tiles_[tile.owner].generation == generation;
   }
 
   /// A free slot to fill in. Until `begin` it stays free, so a check that throws leaves nothing behind.
@@ -109,7 +111,11 @@ class PeState {
   void clear();
 
  private:
-  [[gnu::noinline]] void find_hazard(const Issued& command, const View& tile, bool writes) const;
+  static constexpr int generation_bits = 44;
+
+  /// For a command that shares a tile with an unfinished one, though perhaps not its bytes.
+  [[gnu::noinline]] void find_hazard(const Issued& command) const;
+  void find_hazard(const Issued& command, const View& tile, bool writes) const;
   [[noreturn, gnu::noinline]] void refuse_more(const Issued& command) const;
   void count_uses(const Issued& command, int change);
 
@@ -121,7 +127,8 @@ class PeState {
   std::vector<Issued*> free_commands_;
   std::vector<Allocation> allocations_;
   std::vector<std::uint32_t> free_tiles_;
-  std::uint64_t generations_ = 0;
+  /// Each PE counts in a range of its own, so that a tile of one never passes for a tile of another.
+  std::uint64_t generations_;
   std::deque<Issued> commands_;
 };
 
