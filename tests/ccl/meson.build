@@ -1,5 +1,5 @@
 sources = files(
-  'algorithms_test.cpp', 'errors_test.cpp', 'layout_test.cpp', 'operations_test.cpp', 'results_test.cpp',
+  'algorithms_test.cpp', 'bench_test.cpp', 'errors_test.cpp', 'layout_test.cpp', 'operations_test.cpp', 'results_test.cpp',
   'state_test.cpp', 'timing_test.cpp', 'wiring_test.cpp',
 )
 suites += ['slow']

@@ -9,6 +9,11 @@ bool EventQueue::empty() const {
   return ready_.empty() && last_.empty() && lone_.empty() && std::all_of(buckets_.begin(), buckets_.end(), unused);
 }
 
+void EventQueue::push_among_others(Event& event) {
+  if (!lone_.empty()) place(lone_.pop_front());
+  place(event);
+}
+
 Event* EventQueue::take_earliest(Bucket& bucket, Time limit) {
   IntrusiveList<Event>& events = bucket.events;
   // The lower bound is known to be exact if the first event is at it.

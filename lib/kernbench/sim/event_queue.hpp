@@ -19,11 +19,8 @@ class EventQueue {
 
   /// `event.time` is not before `now()`.
   void push(Event& event) {
-    if (used_words_ == 0 && event.time != now_) {
-      if (lone_.empty()) return lone_.push_back(event);
-      place(lone_.pop_front());
-    }
-    place(event);
+    if (used_words_ == 0 && event.time != now_ && lone_.empty()) return lone_.push_back(event);
+    push_among_others(event);
   }
 
   void push_ready(Event& event) { ready_.push_back(event); }
@@ -103,6 +100,7 @@ class EventQueue {
     return &bucket.pop_front();
   }
 
+  void push_among_others(Event& event);
   /// Empties `bucket` into lower levels.
   Event* take_earliest(Bucket& bucket, Time limit);
 

@@ -1,0 +1,62 @@
+#include "kernbench/config/topology_file.hpp"
+#include "kernbench/kernels/stock/stock.hpp"
+#include "kernbench/study/study.hpp"
+#include "support/check.hpp"
+#include "support/files.hpp"
+
+namespace kernbench::test {
+namespace {
+
+std::vector<Row> collective_rows(const StudyOptions& options) {
+  static const BenchRegistry benches = stock_benches();
+  return run_study(benches.at("collective"), options);
+}
+
+TEST_CASE("the bench runs each algorithm that has an operation, exactly, on ring, torus and switch systems") {
+  struct Case {
+    std::string op;
+    std::string panels;
+    double bus_factor;
+    Index elements;
+  };
+  const std::string all = "ring tree direct hierarchical ";
+  const std::vector<Case> cases{{"all_reduce", all, 22.0 / 12, 1001},
+                                {"reduce_scatter", "ring direct ", 11.0 / 12, 1008},
+                                {"all_gather", "ring direct ", 11.0 / 12, 1008},
+                                {"broadcast", all, 1, 1001},
+                                {"reduce", all, 1, 1001},
+                                {"all_to_all", "ring direct ", 11.0 / 12, 1008}};
+  for (const std::string network : {"ring", "torus", "switch"}) {
+    for (const Case& expected : cases) {
+      INFO(expected.op, " on ", network);
+      std::string panels;
+      for (const Row& row :
+           collective_rows({.params = {{"op", expected.op}, {"sips", "6"}, {"pes", "2"}, {"elements", "1001"}},
+           .topology = load_topology("default", {"system.sips=6", "system.network=" + network})})) {
+        REQUIRE(row.error == "");
+        panels += row.name + " ";
+        CHECK(row.findings.check.value().error == 0);
+        CHECK(std::get<Index>(row.param("elements")) == expected.elements);
+        const double algbw = 4 * static_cast<double>(expected.elements) / row.result->latency_ns();
+        CHECK(std::get<double>(row.field("algbw_gb_s")) == doctest::Approx(algbw));
+        CHECK(std::get<double>(row.field("busbw_gb_s")) == doctest::Approx(algbw * expected.bus_factor));
+      }
+      CHECK(panels == expected.panels);
+    }
+  }
+}
+
+TEST_CASE("a settings file chooses the bench's algorithm and chunk, and -p overrides it") {
+  const Folder folder;
+  const std::string file =
+      folder.write("ccl.yaml", "algorithm: lrab_hierarchical_allreduce\nchunk_kib: 3\nwindow: 5\n");
+  const std::vector<Row> rows =
+      collective_rows({.params = {{"elements", "5000"}, {"window", "1"}}, .inputs = {{"settings", file}}});
+  REQUIRE(rows.size() == 1);
+  CHECK(rows[0].name == "hierarchical");
+  CHECK(std::get<Index>(rows[0].param("chunk_kib")) == 3);
+  CHECK(std::get<Index>(rows[0].param("window")) == 1);
+}
+
+}  // namespace
+}  // namespace kernbench::test
