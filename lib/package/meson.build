@@ -12,7 +12,8 @@ foreach name, dep : {'yaml-cpp': yaml_dep, 'fmt': fmt_dep}
   linked += dep.type_name() == 'internal' ? '-l' + name : dep
 endforeach
 pkgconfig.generate(name: 'kernbench', description: 'A simulator of a chiplet AI accelerator, with its stock kernels',
-                   libraries: ['-L${libdir}', '-lkernbench_kernels', '-lkernbench', linked, threads_dep, boost_dep],
+                   libraries: ['-L${libdir}', '-lkernbench_kernels', '-lkernbench', linked, threads_dep,
+                               boost_dep.as_system('non-system')],
                    extra_cflags: asio_flags)
 pkgconfig.generate(name: 'kernbench-cli', description: 'The kernbench command line, for benches of your own',
                    libraries: ['-L${libdir}', '-lkernbench_cli', mpi_dep], requires: 'kernbench')

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <ostream>
@@ -14,8 +15,15 @@ namespace {
 /// The format's unit. Printed with the fewest digits that read back the same, so picoseconds survive.
 double trace_us(Duration time) { return static_cast<double>(time.count()) / 1e6; }
 
-Index truncated_ns(Duration time) { return static_cast<Index>(trace_us(time) * 1000.0); }
-Index rounded_ns(Duration time) { return std::llround(trace_us(time) * 1000.0); }
+/// Viewers that add start and length in floating point must not find a slice reaching into the next.
+double length_us(Time start, Time end) {
+  const double length = trace_us(end - start);
+  if (trace_us(start) + length <= trace_us(end)) return length;
+  return std::max(std::nextafter(trace_us(end), 0.0) - trace_us(start), 0.0);
+}
+
+Index truncated_ns(double us) { return static_cast<Index>(us * 1000.0); }
+Index rounded_ns(double us) { return std::llround(us * 1000.0); }
 
 constexpr Index lanes_per_track_order = 100'000;
 
@@ -41,10 +49,9 @@ Index TraceFile::add_process(std::string_view name, Index order) {
 // Perfetto converts a slice's start and its length to whole nanoseconds separately, and drops a slice that then
 // crosses another. So two that only touch may still need separate lanes.
 TraceFile::Track::Lane& TraceFile::free_lane(Track& track, Time start) {
+  const double us = trace_us(start);
   for (Track::Lane& lane : track.lanes) {
-    if (lane.end <= start && lane.truncated_end <= truncated_ns(start) && lane.rounded_end <= rounded_ns(start)) {
-      return lane;
-    }
+    if (lane.end <= start && lane.truncated_end <= truncated_ns(us) && lane.rounded_end <= rounded_ns(us)) return lane;
   }
   const auto number = static_cast<Index>(track.lanes.size()) + 1;
   const Index tid = ++last_id_;
@@ -58,10 +65,12 @@ TraceFile::Track::Lane& TraceFile::free_lane(Track& track, Time start) {
 TraceFile::Anchor TraceFile::slice(Track& track, std::string_view name, Time start, Time end, std::string_view args) {
   Track::Lane& lane = free_lane(track, start);
   lane.end = end;
-  lane.truncated_end = truncated_ns(start) + truncated_ns(end - start);
-  lane.rounded_end = rounded_ns(start) + rounded_ns(end - start);
+  const double from = trace_us(start);
+  const double length = length_us(start, end);
+  lane.truncated_end = truncated_ns(from) + truncated_ns(length);
+  lane.rounded_end = rounded_ns(from) + rounded_ns(length);
   write(R"({{"ph":"X","name":{},"cat":"{}","pid":{},"tid":{},"ts":{},"dur":{},"args":{{{}}}}})", json_string(name),
-        track.name, track.pid, lane.tid, trace_us(start), trace_us(end - start), args);
+        track.name, track.pid, lane.tid, from, length, args);
   return {track.pid, lane.tid, start};
 }
 
