@@ -130,6 +130,7 @@ TEST_CASE("the union of each engine's slices is its occupancy, and no viewer see
       CHECK(run.result.occupancy[engine] > 0ns);
       CHECK(timeline.busy(engine) == run.result.occupancy[engine]);
     }
+    CHECK(timeline.crossings([](double us) { return us; }) == 0);
     CHECK(timeline.crossings([](double us) { return std::round(us * 1e6); }) == 0);
     CHECK(timeline.crossings([](double us) { return std::round(us * 1000); }) == 0);
     CHECK(timeline.crossings([](double us) { return std::trunc(us * 1000); }) == 0);
