@@ -90,10 +90,13 @@ std::vector<Tunable> tunables_of(const Point& point, Scheme scheme) {
   const Index query_rows = settings_of(point, scheme).problem.query_rows();
   std::vector<Tunable> tunables{
       {"C", cubes_help ? doublings(1, point.topology().cube_count(), point.integer("C")) : doublings(1, 1, 1)},
-      {"P", doublings(1, point.topology().pes_per_cube(), point.integer("P"))},
       {"tile_q", doublings(32, std::min<Index>(128, query_rows), std::min<Index>(64, query_rows))},
       {"tile_kv", doublings(64, 512, 512)},
   };
+  // Where each lane stands for a user, fewer lanes would be less work.
+  if (scheme.pes != Sharing::repeat) {
+    tunables.insert(tunables.begin() + 1, {"P", doublings(1, point.topology().pes_per_cube(), point.integer("P"))});
+  }
   if (scheme.reduces()) tunables.push_back({"reduce", {std::string{"chain"}, std::string{"tree"}}});
   return tunables;
 }

@@ -59,6 +59,7 @@ Index head_size_of_columns(const Point& point, std::optional<Index> q_columns, s
   if (point.given("d_head") || in_4d("q") || in_4d("k")) return d_head;
   if (q_columns && point.given("h_q")) return divide_columns(q_axes, *q_columns, "h_q", h_q);
   if (k_columns && (point.given("h_kv") || in_4d("v"))) return divide_columns(k_axes, *k_columns, "h_kv", h_kv);
+  if (point.has_model()) return d_head;
 
   // Nothing was said, so the default head size holds if it can, and otherwise the default number of heads.
   if (q_columns.value_or(0) % d_head != 0 || k_columns.value_or(0) % d_head != 0) {
@@ -170,6 +171,8 @@ void derive_from_model(Point& point, const std::string& path) {
 }
 
 void resolve_params(Point& point) {
+  if (point.integer("layer") != 0 && !point.has_model())
+    throw InputError("layer chooses a layer of --model, and there is none");
   fix_sizes(point);
   derive_dtype(point);
   if (point.has("kv_lens")) point.derive("batch", std::ssize(point.integers("kv_lens")));

@@ -192,7 +192,11 @@ bool is_causal(ModelKeys& keys) {
   if (const auto given = keys.first<bool>({"is_causal"})) return *given;
   const std::string both_ways = keys.first<std::string>({"use_bidirectional_attention"}).value_or("");
   if (both_ways == "true" || both_ways == "all") return false;
-  const bool encoder = keys.family().find("bert") != std::string::npos || keys.family_is({"electra", "esm", "vit"});
+  const auto family_has = [&](std::string_view part) { return keys.family().find(part) != std::string::npos; };
+  const bool of_images = keys.has("patch_size") && !keys.has("vocab_size");
+  const std::array parts{"bert", "vision", "siglip", "dino", "wav2vec"};
+  const bool encoder =
+      of_images || std::any_of(parts.begin(), parts.end(), family_has) || keys.family_is({"electra", "esm", "vit"});
   return !encoder || keys.on("is_decoder");
 }
 

@@ -2,6 +2,7 @@
 
 #include "attention/trial.hpp"
 #include "kernbench/data/npy.hpp"
+#include "kernbench/study/tune.hpp"
 
 namespace kernbench::attention::test {
 namespace {
@@ -111,6 +112,45 @@ TEST_CASE("input files set the sizes, and the output takes the layout of q" * do
   CHECK(output_shape({{{5, 48}, {70, 16}, {70, 16}}}) == Shape{5, 48});
   CHECK(output_shape({{{2, 5, 48}, {2, 70, 16}, {2, 70, 6}}}, {{"h_kv", "2"}}) == Shape{2, 5, 18});
   CHECK(output_shape({{{2, 6, 5, 8}, {2, 70, 16}, {2, 2, 70, 3}}}) == Shape{2, 6, 5, 3});
+}
+
+TEST_CASE("a model's head size says how packed inputs divide") {
+  const TestFolder folder;
+  const std::string model = folder.write(
+      "config.json", R"({"num_hidden_layers": 2, "num_attention_heads": 8, "num_key_value_heads": 4, "head_dim": 32})");
+  const auto with_columns = [&](Index q, Index kv) {
+    return planned("gqa-prefill", {.inputs = saved(folder, {{{5, q}, {7, kv}, {7, kv}}}), .model = model});
+  };
+  CHECK(with_columns(128, 64) == Has{" h_q=4 h_kv=2 d_head=32 "});
+  CHECK(error_of([&] { with_columns(80, 40); }) == Has{"80 columns, which is not a multiple of d_head = 32"});
+  CHECK(error_of([] {
+          planned("gqa-prefill", {.params = {{"layer", "1"}}});
+        }) == Has{"a layer of --model, and there is none"});
+}
+
+TEST_CASE("an answer too small for its type is told from a wrong one") {
+  const TestFolder folder;
+  const auto inputs = saved(folder, {{{2, 16}, {9, 16}, {9, 16}}});
+  std::vector<float> tiny = read_npy(inputs[2].text).to<float>();
+  for (float& value : tiny) value *= 1e-6F;
+  std::ostringstream bytes;
+  write_npy(bytes, HostArray::of(tiny, {9, 16}, DType::f32));
+  folder.write("v.npy", bytes.str());
+  const auto error_in = [&](const char* dtype) {
+    return rows_of("gqa-decode", {.panels = {"cube_repl_pe_tp"}, .params = {{"dtype", dtype}}, .inputs = inputs})[0]
+        .error;
+  };
+  CHECK(error_in("f16") == Has{"the output's type cannot hold values this small or large"});
+  CHECK(error_in("f32") == "");
+}
+
+TEST_CASE("the tuner does not rank different workloads, nor serve fewer users") {
+  const Bench& bench = bench_named("gqa-llama70b");
+  CHECK(error_of<InputError>([&] { tune(bench); }) ==
+        Has{"are different workloads, since T_q differs; choose one with --panel"});
+  for (const Tuned& found : tune(bench, {.panels = {"multi_user_decode"}, .params = {{"C", "2"}}}).best) {
+    CHECK(std::get<Index>(found.row.param("P")) == 8);
+  }
 }
 
 TEST_CASE("input files that disagree or are ambiguous are refused") {

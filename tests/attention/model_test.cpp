@@ -82,6 +82,9 @@ TEST_CASE("heads, scale and mask are read in their other spellings") {
   CHECK(layer_of(R"("attention_multiplier": 0.25)").scale == 0.25);
   CHECK(layer_of(R"("scale_attn_by_inverse_layer_idx": true)", 3).scale == 1.0 / 32);
   CHECK(!layer_of(R"("model_type": "bert")").causal);
+  CHECK(!layer_of(R"("model_type": "clip_vision_model")").causal);
+  CHECK(!layer_of(R"("model_type": "beit", "patch_size": 16)").causal);
+  CHECK(layer_of(R"("model_type": "fuyu", "patch_size": 30, "vocab_size": 9)").causal);
 }
 
 TEST_CASE("a layer that is not plain attention is refused by name") {

@@ -173,7 +173,7 @@ TEST_CASE_FIXTURE(CliFixture, "sweep says what it ran, and its exit status wheth
   folder.write("s.yaml", "{bench: twice, params: {pes: [1, 2, 3, 9, 10]}}");
   CHECK(call(line) == 1);
   CHECK(out == Has{"10 points: 6 run, 4 reused, 4 failed\nwrote "});
-  CHECK(err == Has{"error: whole: pes is more than a cube has\nerror: 1 more points failed; see their rows\n"});
+  CHECK(err == Has{"error: row 9, whole: pes is more than a cube has\nerror: 1 more points failed; see their rows\n"});
   folder.write("s.yaml", "{bench: twice, params: {pes: [1, x]}}");
   CHECK(refusal(line) == Has{"s.yaml:1:34: "});
 }

@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(SweepFixture, "a point that fails is a row, and a panel that d
   CHECK(column("ok") == "true false false false false");
   CHECK(summary.failed == 4);
   CHECK(summary.left_out == 1);
-  CHECK(summary.failures.at(0).at("error").text() == "pes is more than a cube has");
+  CHECK(summary.failures.at(0) == Has{": pes is more than a cube has"});
 }
 
 TEST_CASE_FIXTURE(SweepFixture, "only missing, damaged and failed points are run again") {
@@ -126,6 +126,8 @@ TEST_CASE_FIXTURE(SweepFixture, "the whole file is checked before anything runs"
   CHECK(refusal("set: {system.sips: [1, 0]}") == Has{"s.yaml:2:24: system.sips: "});
   CHECK(refusal("set: {cube.hmb.latency_ns: [1]}") == Has{"s.yaml:2:29: cube: unknown key 'hmb'"});
   CHECK(refusal("set: {system.sips: 1, system: {sips: 2}}") == Has{"given twice"});
+  CHECK(refusal("set: {sip.cubes: [{rows: 2}], sip.cubes.rows: [1]}") == Has{"this key overlaps 'sip.cubes'"});
+  CHECK(refusal("timing_only: true\nverify: true") == Has{"verify: a timing-only sweep has no values to check"});
   CHECK(refusal("zip: {rows: [1, 2], cols: [1]}") ==
         Has{"zipped lists must be equally long, but 'rows' has 2 values and 'cols' has 1"});
   CHECK(refusal("params: {rows: [1]}\nzip: [row]") == Has{"unknown swept key 'row'"});

@@ -32,9 +32,7 @@ int print_summary(const Console& console, const std::filesystem::path& folder, c
                              summary.reused, summary.failed);
   if (summary.left_out > 0) console.out << fmt::format("; {} more do not apply", summary.left_out);
   console.out << fmt::format("\nwrote {} and {}\n", (folder / "sweep.json").string(), (folder / "sweep.csv").string());
-  for (const Document& row : summary.failures) {
-    console.err << "error: " << row.at("name").text() << ": " << row.at("error").text() << '\n';
-  }
+  for (const std::string& failure : summary.failures) console.err << "error: " << failure << '\n';
   const Index unshown = summary.failed - std::ssize(summary.failures);
   if (unshown > 0) console.err << "error: " << unshown << " more points failed; see their rows\n";
   return summary.failed == 0 ? exit_done : exit_failed;

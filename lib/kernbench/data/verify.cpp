@@ -6,6 +6,26 @@
 #include <cmath>
 
 namespace kernbench {
+namespace {
+
+double error_against(const HostArray& result, std::span<const double> reference) {
+  const std::vector<double> values = result.to<double>();
+  double squared_error = 0;
+  double squared_reference = 0;
+  double largest_error = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    // An infinity in the norm would hide every other error.
+    if (std::isinf(reference[i]) && values[i] == reference[i]) continue;
+    const double error = std::abs(values[i] - reference[i]);
+    squared_error += error * error;
+    squared_reference += reference[i] * reference[i];
+    largest_error = std::max(largest_error, error);
+  }
+  if (squared_reference == 0 && !std::isnan(squared_error)) return largest_error;
+  return std::sqrt(squared_error / squared_reference);
+}
+
+}  // namespace
 
 double tolerance_of(DType dtype) {
   switch (dtype) {
@@ -29,20 +49,10 @@ Verdict verify(const HostArray& result, std::span<const double> reference, doubl
     throw InputError(fmt::format("a result of shape {} cannot be compared with a reference of {} values",
                                  to_string(result.shape()), reference.size()));
   }
-  const std::vector<double> values = result.to<double>();
-  double squared_error = 0;
-  double squared_reference = 0;
-  double largest_error = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    // An infinity in the norm would hide every other error.
-    if (std::isinf(reference[i]) && values[i] == reference[i]) continue;
-    const double error = std::abs(values[i] - reference[i]);
-    squared_error += error * error;
-    squared_reference += reference[i] * reference[i];
-    largest_error = std::max(largest_error, error);
-  }
-  if (squared_reference == 0 && !std::isnan(squared_error)) return {largest_error, tolerance};
-  return {std::sqrt(squared_error / squared_reference), tolerance};
+  Verdict verdict{error_against(result, reference), tolerance};
+  if (!verdict.passed())
+    verdict.unavoidable = error_against(HostArray::of(reference, result.shape(), result.dtype()), reference);
+  return verdict;
 }
 
 Verdict verify(const HostArray& result, std::span<const double> reference) {

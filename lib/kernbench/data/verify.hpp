@@ -12,6 +12,8 @@ struct Verdict {
   /// It is NaN if either side holds one.
   double error = 0;
   double tolerance = 0;
+  /// If it fails: the error of the reference itself, once rounded to the result's type.
+  double unavoidable = 0;
 
   /// NaN fails.
   [[nodiscard]] bool passed() const { return error <= tolerance; }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 namespace kernbench {
@@ -28,6 +29,22 @@ std::vector<Choices> combinations_for(const Point& defaults) {
   }
   if (!all.front().empty()) all.insert(all.begin(), Choices{});
   return all;
+}
+
+/// Panels may have defaults of their own. Unless the search replaces those, the fastest is just the smallest problem.
+void require_same_workload(const Point& first, const Point& other) {
+  const Bench& bench = first.bench();
+  const std::vector<Tunable> tunables = bench.tunables ? bench.tunables(first) : std::vector<Tunable>{};
+  const std::vector<NamedValue> theirs = other.params();
+  for (const NamedValue& param : first.params()) {
+    const auto named = [&](const auto& entry) { return entry.name == param.name; };
+    const auto has = [&](const auto& list) { return std::any_of(list.begin(), list.end(), named); };
+    if (has(tunables) || (!has(first.panel().defaults) && !has(other.panel().defaults))) continue;
+    if (std::find(theirs.begin(), theirs.end(), param) != theirs.end()) continue;
+    throw InputError(
+        fmt::format("panels '{}' and '{}' are different workloads, since {} differs; choose one with --panel",
+                    first.panel().name, other.panel().name, param.name));
+  }
 }
 
 std::string identity_of(const Point& point) {
@@ -57,8 +74,10 @@ Candidates list_candidates(const Bench& bench, const StudyOptions& options) {
   const auto workload = std::make_shared<const Workload>(bench, options.topology, options.model, options.inputs);
   Candidates found;
   std::set<std::string> seen;
+  std::optional<Point> first;
   for (const Panel* panel : select_panels(bench, options.panels)) {
     const Point defaults = workload->plan(*panel, given);
+    if (defaults.refusal.empty()) require_same_workload(first ? *first : first.emplace(defaults), defaults);
     std::vector<Choices> combinations{{}};
     try {
       combinations = combinations_for(defaults);

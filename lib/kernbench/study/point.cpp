@@ -96,6 +96,7 @@ void Point::use(std::string_view name, Value value) {
   setting.value = as_declared(*setting.param, std::move(value));
 }
 
+bool Point::has_model() const { return workload_->has_model(); }
 bool Point::has_input(std::string_view name) const { return workload_->has_input(name); }
 const std::string& Point::input_path(std::string_view name) const { return workload_->input(name).path; }
 Shape Point::input_shape(std::string_view name) const { return workload_->input(name).shape; }

@@ -66,6 +66,7 @@ class Point {
   /// Records what is really used, such as a tile cut down to the tensor, whatever was asked for.
   void use(std::string_view name, Value value);
 
+  [[nodiscard]] bool has_model() const;
   [[nodiscard]] bool has_input(std::string_view name) const;
   /// These throw InputError if the user gave no such input. Only a tensor's header is read.
   [[nodiscard]] const std::string& input_path(std::string_view name) const;

@@ -21,6 +21,12 @@ void describe_point(Row& row, const Point& point) {
 
 void require_plausible(const Row& row, const RunOptions& options) {
   if (const std::optional<Verdict>& check = row.findings.check; check && !check->passed()) {
+    if (check->unavoidable > check->tolerance) {
+      throw Error(
+          fmt::format("the output's type cannot hold values this small or large: rounding the exact answer to it gives "
+                      "an error of {:.3g}, and the tolerance is {:.3g}; use a wider dtype",
+                      check->unavoidable, check->tolerance));
+    }
     throw Error(fmt::format("the values are wrong: their relative L2 error is {:.3g}, and the tolerance is {:.3g}",
                             check->error, check->tolerance));
   }

@@ -60,6 +60,10 @@ class AxisReader {
 
   void add(const ConfigReader& in, SweptKey key) {
     if (std::count(names_.begin(), names_.end(), key.name) > 0) in.fail("this key is given twice");
+    for (const std::string& other : names_) {
+      if (other.starts_with(key.name + ".") || key.name.starts_with(other + "."))
+        in.fail("this key overlaps '" + other + "'");
+    }
     for (const ConfigReader& entry : in.entries()) key.values.push_back(entry.node());
     if (key.values.empty()) in.fail("expected a value or a list of values, got none");
     names_.push_back(key.name);
@@ -131,7 +135,8 @@ RunOptions swept_run_options(ConfigReader& in) {
   RunOptions options;
   ContextOptions& context = options.context;
   context.values = !in.optional("timing_only", false);
-  options.verify = in.optional("verify", true) && context.values;
+  options.verify = in.optional("verify", context.values);
+  if (options.verify && !context.values) in.child("verify").fail("a timing-only sweep has no values to check");
   context.explain = in.optional("explain", false);
   context.sanitize = in.optional("sanitize", false);
   context.jitter = in.find<Index>("jitter", {.min = 0});

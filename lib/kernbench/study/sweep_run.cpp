@@ -95,12 +95,16 @@ SweepSummary SweepRun::write_results() const {
   OutputFile json{folder_ / "sweep.json"};
   ResultWriter writer{json.stream(), sweep_->spec().bench->name, sweep_->spec().topology};
   CsvTable table;
+  Index number = 0;
   for_each_row([&](const Document& row) {
+    ++number;
     writer.add(row);
     table.add_columns(row);
     if (row_is_ok(row)) return;
     ++summary.failed;
-    if (summary.failures.size() < failures_kept) summary.failures.push_back(row);
+    if (summary.failures.size() == failures_kept) return;
+    summary.failures.push_back("row " + std::to_string(number) + ", " + row.at("name").text() + ": " +
+                               row.at("error").text());
   });
   writer.finish();
 

@@ -19,8 +19,8 @@ struct SweepSummary {
   Index failed = 0;
   /// Points whose panel does not apply, which give no row.
   Index left_out = 0;
-  /// The first few failed rows.
-  std::vector<Document> failures{};
+  /// Of the first few rows that failed: the number, from 1, the panel and the error.
+  std::vector<std::string> failures{};
 };
 
 /// Runs the points that `folder` does not hold yet on `jobs` threads, and writes `sweep.json` and `sweep.csv` there.
