@@ -58,12 +58,16 @@ inline Reals fused(const Reals& a, const Reals& b, const Reals& c) {
 }
 inline Integers fused(const Integers& a, const Integers& b, const Integers& c) { return a * b + c; }
 
+/// Eigen's general routine. The one that it prefers on AVX-512 overflows from 88.38, where f32 lasts until 88.72.
+inline Packet plain_exp(const Packet& in) { return simd::pexp_float(in); }
+inline PacketOf<double> plain_exp(const PacketOf<double>& in) { return simd::pexp(in); }
+
 /// Exactly 0 below `least_input`, where the result would not be a normal number. Eigen's own exp(-inf) is a subnormal,
 /// which is wrong for a masked score and takes some processors a hundred cycles to make.
 template <class T>
 PacketOf<T> flushed_exp(const PacketOf<T>& in, T least_input) {
   const auto vanishes = simd::pcmp_lt(in, simd::pset1<PacketOf<T>>(least_input));
-  const auto result = simd::pandnot(simd::pexp(simd::pandnot(in, vanishes)), vanishes);
+  const auto result = simd::pandnot(plain_exp(simd::pandnot(in, vanishes)), vanishes);
   return simd::pselect(simd::pcmp_eq(in, in), result, in);
 }
 
