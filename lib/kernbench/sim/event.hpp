@@ -1,12 +1,19 @@
 #pragma once
 
 #include <coroutine>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernbench/base/units.hpp"
 #include "kernbench/sim/intrusive_list.hpp"
 
 namespace kernbench {
+namespace detail {
+
+/// The host's, in bytes.
+inline constexpr std::size_t cache_line = 64;
+
+}  // namespace detail
 
 /// Something to do at a simulated time. Its owner provides the storage; `unlink()` or destruction cancels it.
 struct Event : detail::ListNode {

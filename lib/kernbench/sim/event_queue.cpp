@@ -17,12 +17,13 @@ void EventQueue::push_among_others(Event& event) {
 Event* EventQueue::take_earliest(Bucket& bucket, Time limit) {
   IntrusiveList<Event>& events = bucket.events;
   // The lower bound is known to be exact if the first event is at it.
-  if (bucket.earliest != events.front().time) {
+  if (bucket.earliest != ticks(events.front().time)) {
     bucket.earliest = bucket.latest;
-    for (const Event& event : events) bucket.earliest = std::min(bucket.earliest, event.time);
+    for (const Event& event : events) bucket.earliest = std::min(bucket.earliest, ticks(event.time));
   }
-  if (bucket.earliest > limit) return nullptr;
-  now_ = bucket.earliest;
+  const Time earliest{bucket.earliest};
+  if (earliest > limit) return nullptr;
+  now_ = earliest;
   if (bucket.earliest == bucket.latest) ready_.splice(events);
   while (!events.empty()) place(events.pop_front());
   return &ready_.pop_front();

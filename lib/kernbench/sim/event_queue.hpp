@@ -43,29 +43,33 @@ class EventQueue {
 
   struct Bucket {
     IntrusiveList<Event> events;
-    /// Bounds on their times, which a cancellation leaves loose.
-    Time earliest{};
-    Time latest{};
+    /// Bounds on their times, which a cancellation leaves loose. Durations would be compared with branches.
+    std::uint64_t earliest = 0;
+    std::uint64_t latest = 0;
   };
 
+  static std::uint64_t ticks(Time time) { return static_cast<std::uint64_t>(time.count()); }
+
   void place(Event& event) {
-    const auto time = static_cast<std::uint64_t>(event.time.count());
-    const std::uint64_t differing = time ^ static_cast<std::uint64_t>(now_.count());
+    const std::uint64_t time = ticks(event.time);
+    const std::uint64_t differing = time ^ ticks(now_);
     if (differing == 0) return push_ready(event);
-    const unsigned level = static_cast<unsigned>(63 - std::countl_zero(differing)) / digit_bits;
-    const std::uint64_t place = level * digits + (time >> (level * digit_bits)) % digits;
+    const std::uint64_t shift = (std::bit_width(differing) - 1) & ~std::uint64_t{digit_bits - 1};
+    const std::uint64_t place = shift * (digits / digit_bits) + (time >> shift) % digits;
     Bucket& bucket = buckets_[place];
-    const bool first = bucket.events.empty();
-    bucket.earliest = first ? event.time : std::min(bucket.earliest, event.time);
-    bucket.latest = first ? event.time : std::max(bucket.latest, event.time);
+    if (bucket.events.empty()) {
+      bucket.earliest = bucket.latest = time;
+      used_buckets_[place / word_bits] |= std::uint64_t{1} << (place % word_bits);
+      used_words_ |= 1U << (place / word_bits);
+    } else {
+      bucket.earliest = std::min(bucket.earliest, time);
+      bucket.latest = std::max(bucket.latest, time);
+    }
     bucket.events.push_back(event);
-    used_buckets_[place / word_bits] |= std::uint64_t{1} << (place % word_bits);
-    used_words_ |= 1U << (place / word_bits);
   }
 
   /// Hundreds of PEs in step take turns, so the next event's state has usually left the host's nearest caches.
   Event* pop_ready() {
-    constexpr int cache_line = 64;
     constexpr int lines = 8;
     Event& event = ready_.pop_front();
     if (!ready_.empty() && &ready_.front() != prefetched_) {

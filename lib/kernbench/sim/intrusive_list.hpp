@@ -21,21 +21,21 @@ class ListNode {
   }
 
  private:
-  template <class T>
+  template <class T, class Node>
   friend class IntrusiveList;
 
   ListNode* next_ = nullptr;
   ListNode* prev_ = nullptr;
 };
 
-/// A list of objects that derive from ListNode and live elsewhere.
-template <class T>
+/// A list of objects that derive from ListNode and live elsewhere. `Node` chooses where they do so twice.
+template <class T, class Node = ListNode>
 class IntrusiveList {
  public:
   struct Iterator {
     ListNode* node;
 
-    T& operator*() const { return static_cast<T&>(*node); }
+    T& operator*() const { return item_of(*node); }
     void operator++() { node = node->next_; }
     bool operator==(const Iterator&) const = default;
   };
@@ -49,28 +49,29 @@ class IntrusiveList {
 
   [[nodiscard]] bool empty() const { return head_.next_ == &head_; }
   [[nodiscard]] bool has_one() const { return head_.next_ == head_.prev_ && !empty(); }
-  [[nodiscard]] T& front() const { return static_cast<T&>(*head_.next_); }
-  [[nodiscard]] T& back() const { return static_cast<T&>(*head_.prev_); }
+  [[nodiscard]] T& front() const { return item_of(*head_.next_); }
+  [[nodiscard]] T& back() const { return item_of(*head_.prev_); }
   [[nodiscard]] Iterator begin() const { return {head_.next_}; }
   [[nodiscard]] Iterator end() const { return {head_.prev_->next_}; }
 
-  void push_front(T& item) { link_after(head_, item); }
-  void push_back(T& item) { link_after(*head_.prev_, item); }
+  void push_front(Node& item) { link(head_, item, *head_.next_); }
+  void push_back(Node& item) { link(*head_.prev_, item, head_); }
 
   /// Keeps a sorted list sorted: `item` goes after the last element that it is not `before`.
   template <class Before>
   void insert_sorted(T& item, Before before) {
     ListNode* place = head_.prev_;
-    while (place != &head_ && before(item, static_cast<T&>(*place))) place = place->prev_;
-    link_after(*place, item);
+    while (place != &head_ && before(item, item_of(*place))) place = place->prev_;
+    link(*place, item, *place->next_);
   }
 
   T& pop_front() {
     ListNode& node = *head_.next_;
-    head_.next_ = node.next_;
-    head_.next_->prev_ = &head_;
+    ListNode& next = *node.next_;
+    head_.next_ = &next;
+    next.prev_ = &head_;
     node.next_ = nullptr;
-    return static_cast<T&>(node);
+    return item_of(node);
   }
 
   /// Moves everything from `other`, which is not empty, to the end of this list.
@@ -83,11 +84,14 @@ class IntrusiveList {
   }
 
  private:
-  static void link_after(ListNode& place, ListNode& node) {
-    node.prev_ = &place;
-    node.next_ = place.next_;
-    place.next_->prev_ = &node;
-    place.next_ = &node;
+  static T& item_of(ListNode& node) { return static_cast<T&>(static_cast<Node&>(node)); }
+
+  // In this order, g++ cannot merge the node's two stores into a vector store, which the next load would wait for.
+  static void link(ListNode& before, ListNode& node, ListNode& after) {
+    node.next_ = &after;
+    before.next_ = &node;
+    node.prev_ = &before;
+    after.prev_ = &node;
   }
 
   ListNode head_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <utility>
-#include <vector>
 
 #include "kernbench/base/units.hpp"
 
@@ -25,15 +25,19 @@ class Ring {
 
  private:
   [[gnu::noinline]] void grow() {
-    std::rotate(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(head_ & mask_), items_.end());
+    const std::size_t count = tail_ - head_;
+    const std::size_t capacity = std::max<std::size_t>(2 * count, 2);
+    auto larger = std::make_unique<T[]>(capacity);
+    for (std::size_t i = 0; i < count; ++i) larger[i] = pop();
+    items_ = std::move(larger);
+    mask_ = capacity - 1;
     head_ = 0;
-    tail_ = items_.size();
-    items_.resize(2 * items_.size());
-    mask_ = items_.size() - 1;
+    tail_ = count;
   }
 
-  std::vector<T> items_ = std::vector<T>(1);
-  std::size_t mask_ = 0;
+  std::unique_ptr<T[]> items_;
+  /// One less than the capacity, which starts at 0.
+  std::size_t mask_ = ~std::size_t{0};
   std::size_t head_ = 0;
   std::size_t tail_ = 0;
 };

@@ -61,7 +61,9 @@ class Simulation {
   Delay delay(Duration duration) { return {*this, after(duration)}; }
   /// When such a delay would end.
   [[nodiscard]] Time after(Duration duration) const {
-    if (duration < Duration::zero() || duration > end_of_time - now()) refuse_delay(duration);
+    // As unsigned, a negative one is too long.
+    const auto left = static_cast<std::uint64_t>((end_of_time - now()).count());
+    if (static_cast<std::uint64_t>(duration.count()) > left) refuse_delay(duration);
     return now() + duration;
   }
 

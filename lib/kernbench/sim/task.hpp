@@ -58,6 +58,10 @@ void* owner_of(std::coroutine_handle<Promise> coroutine) {
   }
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_second_await() {
+  throw Error("a Task is awaited once, and not after it was moved from");
+}
+
 template <class T>
 struct TaskResult {
   void return_value(T result) { value.emplace(std::move(result)); }
@@ -103,7 +107,7 @@ class [[nodiscard]] Task {
   void set_owner(void* owner) { self_.promise().owner = owner; }
 
   auto operator co_await() {
-    if (!self_ || std::exchange(started_, true)) throw Error("a Task is awaited once, and not after it was moved from");
+    if (!self_ || std::exchange(started_, true)) detail::refuse_second_await();
     return Awaiter{{}, self_};
   }
 
