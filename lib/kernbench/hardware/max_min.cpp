@@ -2,30 +2,48 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
+#include <utility>
 
 namespace kernbench::detail {
+namespace {
+
+double level_of(const Capacity& capacity) { return std::max(capacity.spare, 0.0) / capacity.unsettled; }
+
+void settle_at(Share& share, double level, Capacity& bottleneck) {
+  share.settled = true;
+  share.new_rate = level;
+  share.bottleneck = &bottleneck;
+  for (Capacity* capacity : share.uses) {
+    capacity->spare -= level;
+    --capacity->unsettled;
+  }
+}
+
+}  // namespace
 
 bool MaxMinSolver::add(Share& share) {
-  bool alone = true;
-  share.bottleneck = share.uses.front();
+  std::size_t others = 0;
+  Capacity* narrowest = share.uses.front();
   for (Capacity* capacity : share.uses) {
-    alone = alone && capacity->shares.empty();
+    others += capacity->shares.size();
     capacity->shares.push_back(&share);
-    if (capacity->rate < share.bottleneck->rate) share.bottleneck = capacity;
+    if (capacity->rate < narrowest->rate) narrowest = capacity;
   }
-  share.narrowest = share.bottleneck;
-  share.rate = alone ? share.bottleneck->rate : 0;
-  if (!alone) open(share);
-  return alone;
+  share.bottleneck = narrowest;
+  share.rate = others == 0 ? narrowest->rate : 0;
+  if (others > 0) open(share);
+  return others == 0;
 }
 
 bool MaxMinSolver::remove(Share& share) {
   bool others = false;
   for (Capacity* capacity : share.uses) {
-    std::vector<Share*>& shares = capacity->shares;
-    *std::find(shares.begin(), shares.end(), &share) = shares.back();
+    auto& shares = capacity->shares;
+    Share* const last = shares.back();
     shares.pop_back();
     if (shares.empty()) continue;
+    if (last != &share) *std::ranges::find(shares.data(), std::unreachable_sentinel, &share) = last;
     others = true;
     if (!std::exchange(capacity->relieved, true)) relieved_.push_back(capacity);
   }
@@ -59,57 +77,82 @@ void MaxMinSolver::settle() {
 
 /// Progressive filling, over what the closed Shares leave.
 void MaxMinSolver::fill() {
-  ++pass_;
   work_ += std::ssize(open_);
+  count_open_shares();
+  if (const std::size_t unsettled = find_levels()) fill_by_level(unsettled);
+}
+
+void MaxMinSolver::count_open_shares() {
+  const std::uint64_t pass = ++pass_;
   touched_.clear();
   for (Share* share : open_) {
     share->settled = false;
     for (Capacity* capacity : share->uses) {
-      if (std::exchange(capacity->pass, pass_) != pass_) {
+      if (std::exchange(capacity->pass, pass) == pass) {
+        ++capacity->unsettled;
+      } else {
+        capacity->unsettled = 1;
         touched_.push_back(capacity);
-        capacity->unsettled = 0;
       }
-      ++capacity->unsettled;
     }
   }
+}
 
-  const auto level_of = [](const Capacity& capacity) {
-    return std::max(capacity.spare, 0.0) / static_cast<double>(capacity.unsettled);
-  };
+/// Settles the Shares that meet no other open one, and returns how many are left.
+std::size_t MaxMinSolver::find_levels() {
+  constexpr double none = std::numeric_limits<double>::infinity();
   levels_.clear();
-  for (std::size_t position = 0; position < touched_.size(); ++position) {
-    Capacity* capacity = touched_[position];
-    capacity->spare = capacity->rate;
-    // Of the capacities that a Share has to itself, none can fill before its narrowest.
-    if (capacity->shares.size() == 1 && capacity->shares.front()->narrowest != capacity) continue;
-    if (capacity->unsettled < std::ssize(capacity->shares)) {
-      for (const Share* share : capacity->shares) capacity->spare -= share->open ? 0 : share->rate;
+  std::size_t unsettled = 0;
+  std::size_t position = 0;
+  for (Share* share : open_) {
+    // Of the capacities on which it is the only open Share, none can fill before the lowest.
+    Level own{none, 0};
+    bool meets_another = false;
+    for (Capacity* capacity : share->uses) {
+      const bool shared = capacity->unsettled > 1;
+      meets_another = meets_another || shared;
+      // `touched_` is in the order of this walk, so anything else is a capacity that it has passed already.
+      if (shared && (position == touched_.size() || touched_[position] != capacity)) continue;
+      double spare = capacity->rate;
+      if (capacity->unsettled < capacity->shares.size()) {
+        for (const Share* other : capacity->shares) spare -= other->open ? 0 : other->rate;
+      }
+      capacity->spare = spare;
+      if (shared) {
+        levels_.push_back({level_of(*capacity), position});
+      } else if (std::max(spare, 0.0) < own.rate) {
+        own = {std::max(spare, 0.0), position};
+      }
+      ++position;
     }
-    levels_.emplace_back(level_of(*capacity), position);
+    if (!meets_another) {
+      settle_at(*share, own.rate, *touched_[own.position]);
+      continue;
+    }
+    ++unsettled;
+    if (own.rate < none) levels_.push_back(own);
   }
+  return unsettled;
+}
 
+void MaxMinSolver::fill_by_level(std::size_t unsettled) {
   // A capacity's level only rises as Shares settle elsewhere, so a stale entry is put back when it surfaces.
   std::make_heap(levels_.begin(), levels_.end(), std::greater{});
-  for (std::size_t unsettled = open_.size(); unsettled > 0;) {
+  while (unsettled > 0) {
     std::pop_heap(levels_.begin(), levels_.end(), std::greater{});
-    Capacity& lowest = *touched_[levels_.back().second];
+    Capacity& lowest = *touched_[levels_.back().position];
     const double level = lowest.unsettled > 0 ? level_of(lowest) : 0;
-    if (level > levels_.back().first) {
-      levels_.back().first = level;
+    if (level > levels_.back().rate) {
+      levels_.back().rate = level;
       std::push_heap(levels_.begin(), levels_.end(), std::greater{});
       continue;
     }
     levels_.pop_back();
     for (auto next = lowest.shares.begin(); lowest.unsettled > 0; ++next) {
       Share& share = **next;
-      if (!share.open || std::exchange(share.settled, true)) continue;
-      share.new_rate = level;
-      share.bottleneck = &lowest;
+      if (!share.open || share.settled) continue;
+      settle_at(share, level, lowest);
       --unsettled;
-      for (Capacity* capacity : share.uses) {
-        capacity->spare -= level;
-        --capacity->unsettled;
-      }
     }
   }
 }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "kernbench/base/units.hpp"
@@ -14,12 +14,12 @@ struct Share;
 /// Something with a rate that Shares divide among themselves.
 struct Capacity {
   double rate = 0;
-  std::vector<Share*> shares;
+  boost::container::small_vector<Share*, 2> shares;
 
   // The solver's working state.
   std::uint64_t pass = 0;
   double spare = 0;
-  Index unsettled = 0;
+  std::uint32_t unsettled = 0;
   bool relieved = false;
 };
 
@@ -32,8 +32,6 @@ struct Share {
   Capacity* bottleneck = nullptr;
 
   // The solver's working state.
-  /// The slowest of `uses`.
-  Capacity* narrowest = nullptr;
   double new_rate = 0;
   bool open = false;
   bool settled = false;
@@ -73,16 +71,29 @@ class MaxMinSolver {
   [[nodiscard]] Index work() const { return work_; }
 
  private:
+  /// The rate at which `touched_[position]` would fill. Of equal ones, the earlier fills first.
+  struct Level {
+    double rate;
+    std::size_t position;
+
+    bool operator>(const Level& other) const {
+      return rate != other.rate ? rate > other.rate : position > other.position;
+    }
+  };
+
   void open(Share& share);
   void settle();
   void fill();
+  void count_open_shares();
+  std::size_t find_levels();
+  void fill_by_level(std::size_t unsettled);
   void open_unfair_shares();
   void open_neighbours(std::size_t from, std::size_t until);
 
   std::vector<Share*> open_;
   std::vector<Capacity*> relieved_;
   std::vector<Capacity*> touched_;
-  std::vector<std::pair<double, std::size_t>> levels_;
+  std::vector<Level> levels_;
   std::uint64_t pass_ = 0;
   Index work_ = 0;
 };
