@@ -28,7 +28,7 @@ class DelayLine : Event {
   /// On behalf of `op`.
   void post(const Op& op) {
     tokens_.push(env_.sim.after(delay_));
-    if (env_.reporter.detailed()) origins_.push({op, env_.sim.cause()});
+    if (env_.reporter.detailed()) note_origin(op);
     if (std::exchange(starved_, false)) await_first();
   }
 
@@ -57,6 +57,8 @@ class DelayLine : Event {
     if (env_.reporter.detailed() && origins_.size() == tokens_.size()) origins_.pop();
     tokens_.pop();
   }
+
+  [[gnu::noinline]] void note_origin(const Op& op) { origins_.push({op, env_.sim.cause()}); }
 
   void await_first() { env_.sim.schedule(*this, tokens_.front()); }
 

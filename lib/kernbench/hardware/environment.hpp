@@ -22,11 +22,8 @@ struct Environment {
   Network network{topology};
 
   /// With jitter, half of all durations grow by up to 8 ns, and one in 16 by up to 2 us: enough to reorder a transfer.
-  Duration jittered(Duration duration) {
-    if (!jitter) return duration;
-    const Index draw = jitter->below(16);
-    return draw < 8 ? duration : duration + Duration{jitter->below(draw == 15 ? 2'000'000 : 8'000)};
-  }
+  Duration jittered(Duration duration) { return jitter ? duration + draw_jitter() : duration; }
+  [[gnu::noinline]] Duration draw_jitter();
 
   void finish(Job& job) const {
     reporter.finish(job.op);
@@ -35,22 +32,18 @@ struct Environment {
 
   /// Reports a wait for `latency`, which has just ended.
   void waited(const Op& op, const Latency& latency, std::optional<Engine> busy) const {
-    if (!reporter.detailed()) return;
-    Step record{.start = sim.now() - latency.total, .time = latency.parts, .latency = true, .busy = busy};
-    reporter.step(op, record);
+    if (reporter.detailed()) report_wait(op, latency, busy);
   }
+  [[gnu::noinline]] void report_wait(const Op& op, const Latency& latency, std::optional<Engine> busy) const;
 
   /// A Flow that reports itself.
   class [[nodiscard]] Stream : public Fabric::Flow {
    public:
     Stream(Environment& env, const Op& op, const Path& path, Bytes bytes)
-        : Flow(env.fabric, path.links, bytes), env_(&env), op_(&op) {}
+        : Flow(env.fabric, {path.links.data(), path.links.size()}, bytes), env_(&env), op_(&op) {}
 
     void await_suspend(std::coroutine_handle<> waiter) {
-      if (env_->reporter.detailed()) {
-        record_ = std::make_shared<Step>(Step{.start = env_->sim.now(), .busy = engine_of(op_->type)});
-        track_limits(*record_);
-      }
+      if (env_->reporter.detailed()) open_record();
       Flow::await_suspend(waiter);
     }
     void await_resume() const {
@@ -58,6 +51,8 @@ struct Environment {
     }
 
    private:
+    [[gnu::noinline]] void open_record();
+
     Environment* env_;
     const Op* op_;
     /// Shared, since g++ 12 may copy an awaiter before it suspends.

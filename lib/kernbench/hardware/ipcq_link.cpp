@@ -60,9 +60,10 @@ Process IpcqLink::receive_all() {
       co_await packets_.take();
       const Time start = sim.now();
       if (left == op.out.bytes()) {
-        const Header message = headers_.pop();
-        require_match(op, message);
+        const Header& message = headers_.front();
+        if (op.out.dtype != message.payload.dtype || op.out.size() != message.payload.size()) refuse(op, message);
         op.message = message.id;
+        headers_.pop();
         op.start = start;
       }
       meter.begin(start);
@@ -76,10 +77,9 @@ Process IpcqLink::receive_all() {
   }
 }
 
-void IpcqLink::require_match(const Op& receive, const Header& message) const {
+void IpcqLink::refuse(const Op& receive, const Header& message) const {
   const View& wanted = receive.out;
   const View& sent = message.payload;
-  if (wanted.dtype == sent.dtype && wanted.size() == sent.size()) return;
   throw Fault(receive.line, {receive.pe, env_.sim.now()},
               fmt::format("recv expects {} {}, but the next message is {} {}, sent by {} at {}; both ends must give "
                           "the same type and number of elements",

@@ -38,7 +38,7 @@ class IpcqLink {
  private:
   Process send_all();
   Process receive_all();
-  void require_match(const Op& receive, const Header& message) const;
+  [[noreturn, gnu::noinline]] void refuse(const Op& receive, const Header& message) const;
 
   Environment& env_;
   End sender_;

@@ -1,6 +1,6 @@
 sources = files(
-  'composite_plan.cpp', 'cost_model.cpp', 'dma_queue.cpp', 'fabric.cpp', 'ipcq_link.cpp', 'machine.cpp',
-  'max_min.cpp', 'network.cpp', 'pe.cpp', 'reporter.cpp', 'routing.cpp', 'scheduler.cpp', 'wiring.cpp',
+  'composite_plan.cpp', 'cost_model.cpp', 'dma_queue.cpp', 'environment.cpp', 'fabric.cpp', 'ipcq_link.cpp',
+  'machine.cpp', 'max_min.cpp', 'network.cpp', 'pe.cpp', 'reporter.cpp', 'routing.cpp', 'scheduler.cpp', 'wiring.cpp',
 )
 headers = files(
   'busy_meter.hpp', 'composite_plan.hpp', 'cost_model.hpp', 'delay_line.hpp', 'dma_queue.hpp', 'environment.hpp', 'epilogue_scope.hpp',

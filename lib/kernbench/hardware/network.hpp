@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <map>
 #include <unordered_map>
@@ -24,7 +25,7 @@ struct Latency {
 
 /// What one kind of transfer between two PEs uses.
 struct Path {
-  std::vector<Capacity*> links;
+  boost::container::small_vector<Capacity*, 5> links;
   /// From the last byte leaving until a read's data or a packet lands, or a write is acknowledged.
   Latency after;
   /// For a read, the request and HBM's latency before any data moves. For a packet, its credit's way back.

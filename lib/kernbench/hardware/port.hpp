@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -44,7 +45,11 @@ class Port {
   [[nodiscard]] Channel channel() const { return channel_; }
   [[nodiscard]] PeId peer() const { return peer_; }
 
-  bool operator==(const Port&) const = default;
+  bool operator==(const Port& other) const {
+    // This is on every message's path, and g++ expands it in place, which it does not for the defaulted one.
+    return peer_ == other.peer_ && channel_ == other.channel_ &&
+           std::memcmp(name_.data(), other.name_.data(), sizeof(name_)) == 0;
+  }
 
  private:
   std::array<char, longest_name + 1> name_{};

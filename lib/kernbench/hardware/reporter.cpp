@@ -10,6 +10,12 @@ void Reporter::step(const Op& op, Step& record) {
   publish(record);
 }
 
+void Reporter::record_step(const Op& op, Time start, ResourceKind spent_on, std::optional<Engine> busy) {
+  Step record{.start = start, .busy = busy};
+  record.time[spent_on] = sim_.now() - start;
+  step(op, record);
+}
+
 void Reporter::launch_step(Time start) {
   if (!detailed()) return;
   Step record{.start = start, .label = "launch"};

@@ -27,13 +27,6 @@ const OpTypeInfo& type_info(OpType type) {
 
 }  // namespace
 
-Bytes Op::bytes() const {
-  if (type != OpType::fetch) return out.present() ? out.bytes() : in[0].bytes();
-  Bytes total = 0;
-  for (const View& operand : in) total += operand.space == Space::tcm ? operand.distinct().bytes() : 0;
-  return total;
-}
-
 std::string_view name_of(Engine engine) {
   static constexpr std::array<std::string_view, all_engines.size()> names{"pe_cpu",  "pe_dma",  "pe_fetch_store",
                                                                           "pe_gemm", "pe_math", "pe_ipcq"};

@@ -77,7 +77,12 @@ struct Op {
   StepId step = 0;
 
   /// The payload that it moved; for gemm and math, the result's size.
-  [[nodiscard]] Bytes bytes() const;
+  [[nodiscard]] Bytes bytes() const {
+    if (type != OpType::fetch) return out.present() ? out.bytes() : in[0].bytes();
+    Bytes total = 0;
+    for (const View& operand : in) total += operand.space == Space::tcm ? operand.distinct().bytes() : 0;
+    return total;
+  }
   /// Two for each multiply-add of a gemm, and otherwise 0.
   [[nodiscard]] Index flops() const { return type == OpType::gemm ? 2 * out.size() * in[0].cols : 0; }
 };
