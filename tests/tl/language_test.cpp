@@ -1,5 +1,6 @@
 #include <functional>
 
+#include "kernbench/sim/simulation.hpp"
 #include "support/kernels.hpp"
 
 namespace kernbench::test {
@@ -170,6 +171,26 @@ TEST_CASE("a handle can be awaited late, twice, or before it has a command") {
     co_await handle;
   });
   CHECK(result.latency == 2ns + 2 * 5ns + 2 * 7ns);
+}
+
+TEST_CASE("a handle waits for its own command, whatever has completed or begun since on any PE") {
+  std::vector<Time> seen;
+  Context{Topology{}}.launch_on({0, 1}, "test", [&](TLContext& tl) -> Task<> {
+    const TensorRef own = tl.ref({tl.topology().locate(tl.pe()), 0}, {64 * kib}, DType::i8);
+    if (tl.pe() == 1) {
+      co_await tl.simulation().delay(20ns);
+      co_await tl.load(own);  // This takes the slot that `quick` had.
+      co_return;
+    }
+    const Pending<> slow = tl.load(own);
+    const Pending<> quick = tl.zeros({1});
+    co_await tl.simulation().delay(30ns);
+    co_await quick;
+    seen.push_back(tl.now());
+    co_await slow;
+    seen.push_back(tl.now());
+  });
+  CHECK(seen == std::vector<Time>{30ns, 2ns + 8ns + 100ns + 512ns});  // 64 KiB at 128 GB/s is 512 ns.
 }
 
 }  // namespace

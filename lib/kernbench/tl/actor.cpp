@@ -12,13 +12,16 @@ namespace kernbench::detail {
 
 Actor::Actor(Runner& runner, PeState& state, Range arena, const Issued* spawn)
     : runner_(runner),
+      reporter_(runner.reporter()),
+      pool_(runner.command_pool()),
       state_(state),
       pe_(runner.machine().pe(state.id())),
       id_(runner.reporter().new_actor()),
       spawned_(spawn != nullptr),
       arena_(arena),
       drained_(runner.simulation(), 0) {
-  for (Observer* observer : runner.watchers()) observer->on_actor_begin(id_, state.id(), spawned_ ? spawn->id : 0);
+  for (Observer* observer : runner.watchers())
+    observer->on_actor_begin(id_, state.id(), spawned_ ? spawn->op.command : 0);
 }
 
 Tile Actor::allocate(View layout, SourceLine line) {
@@ -48,6 +51,11 @@ PhysAddr Actor::reserve(Issued& command, Bytes bytes) {
     observer->on_allocate(View::dense(Space::tcm, address, 1, bytes, DType::i8));
   scratch_changed();
   return address;
+}
+
+void Actor::release(const Issued& command) {
+  arena_.release(command.reserved);
+  scratch_changed();
 }
 
 void Actor::free_tiles(std::size_t count, SourceLine scope) noexcept {
@@ -88,8 +96,7 @@ void Actor::overflow(std::string_view what, Bytes bytes, SourceLine line) const 
     hold(fmt::format("{} {} from {}", name_of(tile.view.dtype), to_string(tile.view.shape()), to_string(tile.line)),
          tile.view.bytes());
   }
-  for (const Issued::InUse& entry : state_.unfinished()) {
-    const Issued& command = *entry.command;
+  for (const Issued& command : state_.unfinished()) {
     if (command.actor != this || command.reserved.count == 0) continue;
     hold(fmt::format("held by the {} at {}", command.name, to_string(command.op.line)), command.reserved.count);
   }
@@ -111,26 +118,6 @@ void Actor::overflow(std::string_view what, Bytes bytes, SourceLine line) const 
   throw Fault(line, text);
 }
 
-Issued& Actor::draft(std::string_view name, OpType type, SourceLine line) {
-  Issued& command = state_.draft();
-  command.name = name;
-  command.actor = this;
-  command.spawn = false;
-  command.reserved = {};
-  command.plan = nullptr;
-  command.link = nullptr;
-  Op& op = command.op;
-  op.type = type;
-  op.math = MathOp::copy;
-  static constexpr View absent;
-  op.out = absent;
-  op.in.fill(absent);
-  op.line = last_line_ = line;
-  op.message = 0;
-  op.peer = 0;
-  return command;
-}
-
 void Actor::refuse(const Issued& command, const Operand& operand) const {
   const View& view = operand.view;
   std::string problem =
@@ -150,10 +137,7 @@ void Actor::refuse(const Issued& command, const Operand& operand) const {
   throw Fault(command.op.line, fmt::format("{} {}", command.name, problem));
 }
 
-IpcqLink& Actor::link(const Port& port, bool sending, SourceLine line) {
-  for (const KnownLink& known : known_links_) {
-    if (known.sending == sending && known.port == port) return *known.link;
-  }
+IpcqLink& Actor::find_link(const Port& port, bool sending, SourceLine line) {
   try {
     const auto side = sending ? Machine::Side::sender : Machine::Side::receiver;
     IpcqLink& found = runner_.machine().link(state_.id(), port, side);
@@ -177,27 +161,24 @@ CommandRef Actor::begin(Issued& command) {
   op.pe = state_.id();
   op.actor = id_;
   op.issued = runner_.note_progress();
-  op.command = runner_.reporter().new_command();
+  op.command = reporter_.new_command();
   state_.begin(command);
   ++unfinished_;
-  for (Observer* observer : runner_.watchers()) observer->on_issue(id_, op.command);
+  for (Observer* observer : reporter_.detail_observers()) observer->on_issue(id_, op.command);
   return {&state_, &command, op.command};
 }
 
-CommandRef Actor::issue(Issued& command) {
+[[gnu::flatten]] CommandRef Actor::issue(Issued& command) {
   const CommandRef handle = begin(command);
   command.done = [](Job& job) { static_cast<Issued&>(job).actor->complete(static_cast<Issued&>(job)); };
   pe_.issue(command);
   return handle;
 }
 
-void Actor::complete(Issued& command) {
+[[gnu::flatten]] void Actor::complete(Issued& command) {
   state_.end(command);
   runner_.note_progress();
-  if (command.reserved.count > 0) {
-    arena_.release(command.reserved);
-    scratch_changed();
-  }
+  if (command.reserved.count > 0) release(command);
   while (!command.waiters.empty()) {
     CommandAwaiter& waiter = command.waiters.back();
     waiter.unlink();

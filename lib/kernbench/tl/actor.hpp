@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernbench/hardware/port.hpp"
+#include "kernbench/hardware/reporter.hpp"
 #include "kernbench/sim/resource.hpp"
 #include "kernbench/tl/operand.hpp"
 #include "kernbench/tl/pe_state.hpp"
@@ -45,7 +46,23 @@ class Actor : public ListNode {
   // Commands.
 
   /// A blank command to fill in and then `issue`.
-  Issued& draft(std::string_view name, OpType type, SourceLine line);
+  [[gnu::always_inline]] Issued& draft(std::string_view name, OpType type, SourceLine line) {
+    Issued& command = pool_.next();
+    command.name = name;
+    command.actor = this;
+    command.spawn = false;
+    command.reserved = {};
+    command.plan = nullptr;
+    command.link = nullptr;
+    Op& op = command.op;
+    op.type = type;
+    op.math = MathOp::copy;
+    op.out = op.in[0] = op.in[1] = op.in[2] = View{};
+    op.line = last_line_ = line;
+    op.message = 0;
+    op.peer = 0;
+    return command;
+  }
   /// Throws Fault unless `operand` is a number or a live tile of this PE.
   void require_tile(const Issued& command, const Operand& operand) const {
     if (operand.view.space == Space::constant) return;
@@ -59,12 +76,29 @@ class Actor : public ListNode {
     return {target.view, target.generation};
   }
   /// Throws Fault if `port` is not wired.
-  IpcqLink& link(const Port& port, bool sending, SourceLine line);
+  IpcqLink& link(const Port& port, bool sending, SourceLine line) {
+    for (const KnownLink& known : known_links_) {
+      if (known.sending == sending && known.port == port) return *known.link;
+    }
+    return find_link(port, sending, line);
+  }
   /// Hands the draft to the CPU. Throws Fault for a hazard.
   CommandRef issue(Issued& command);
   /// The same, for a command that the hardware never sees.
   CommandRef begin(Issued& command);
   void complete(Issued& command);
+
+  /// Counts as awaiting one of its own commands, if that has completed.
+  [[nodiscard]] bool try_await(const Pending<>& pending) const {
+    const CommandRef& command = pending.command_;
+    if (!state_.has_completed(command)) return false;
+    note_awaited(command.id);
+    return true;
+  }
+  /// Tells observers that it goes on from awaiting `command`.
+  void note_awaited(CommandId command) const {
+    for (Observer* observer : reporter_.detail_observers()) observer->on_await(id_, command);
+  }
 
   /// Waits until all that it issued has completed.
   Task<> drain();
@@ -92,20 +126,24 @@ class Actor : public ListNode {
 
   [[noreturn]] void refuse(const Issued& command, const Operand& operand) const;
   [[noreturn]] void overflow(std::string_view what, Bytes bytes, SourceLine line) const;
+  [[gnu::noinline]] void release(const Issued& command);
   void scratch_changed();
+  [[gnu::noinline]] IpcqLink& find_link(const Port& port, bool sending, SourceLine line);
 
   Runner& runner_;
+  Reporter& reporter_;
+  CommandPool& pool_;
   PeState& state_;
   Pe& pe_;
   ActorId id_;
-  bool spawned_;
-  ScratchArena arena_;
-  std::vector<std::uint32_t> tiles_;
   Index unfinished_ = 0;
-  Resource drained_;
   const Issued* awaited_ = nullptr;
   SourceLine last_line_{"", 0};
   std::vector<KnownLink> known_links_;
+  bool spawned_;
+  ScratchArena arena_;
+  std::vector<std::uint32_t> tiles_;
+  Resource drained_;
   std::vector<OpenSpan> spans_;
   std::vector<OpenSpan> unwound_spans_;
 };

@@ -4,7 +4,7 @@ sources = files(
   'viewable.cpp',
 )
 headers = files(
-  'actor.hpp', 'checks.hpp', 'composite.hpp', 'epilogue.hpp', 'kernel_body.hpp', 'operand.hpp', 'pe_state.hpp',
-  'pending.hpp', 'runner.hpp', 'scopes.hpp', 'scratch_arena.hpp', 'stall_report.hpp', 'tensor_ref.hpp', 'tile.hpp',
-  'tl_context.hpp', 'viewable.hpp',
+  'actor.hpp', 'checks.hpp', 'composite.hpp', 'epilogue.hpp', 'issued.hpp', 'kernel_body.hpp', 'operand.hpp',
+  'pe_state.hpp', 'pending.hpp', 'runner.hpp', 'scopes.hpp', 'scratch_arena.hpp', 'stall_report.hpp',
+  'tensor_ref.hpp', 'tile.hpp', 'tl_context.hpp', 'viewable.hpp',
 )

@@ -29,9 +29,9 @@ void PeState::remove_tile(std::uint32_t slot) {
 
 void PeState::require_no_hazard(Issued& command) const {
   const TileUse* const tiles = tiles_.data();
-  std::uint32_t reads = 0;
+  std::uint8_t reads = 0;
   std::int32_t users = 0;
-  command.written_slot.reset();
+  command.writes = command.op.out.space == Space::tcm;
   command.for_each_tile([&](const View& tile, bool writes) {
     users |= tiles[tile.owner].writers;
     if (writes) {
@@ -48,7 +48,7 @@ void PeState::require_no_hazard(Issued& command) const {
 
 void PeState::count_uses(const Issued& command, int change) {
   TileUse* const tiles = tiles_.data();
-  if (command.written_slot) tiles[*command.written_slot].writers += change;
+  if (command.writes) tiles[command.written_slot].writers += change;
   for (const std::uint32_t slot : std::span(command.read_slots).first(command.reads)) tiles[slot].readers += change;
 }
 
@@ -67,8 +67,7 @@ void PeState::find_hazard(const Issued& command) const {
 }
 
 void PeState::find_hazard(const Issued& command, const View& tile, bool writes) const {
-  for (const Issued::InUse& entry : unfinished_) {
-    const Issued& earlier = *entry.command;
+  for (const Issued& earlier : unfinished_) {
     earlier.for_each_tile([&](const View& other, bool other_writes) {
       if (other.owner != tile.owner || !(writes || other_writes) || !overlap(tile, other)) return;
       throw Fault(command.op.line, fmt::format("{} {} a tile that the {} at {} is still {}; await that command first",
@@ -79,26 +78,25 @@ void PeState::find_hazard(const Issued& command, const View& tile, bool writes) 
 }
 
 void PeState::begin(Issued& command) {
-  free_commands_.pop_back();
-  unfinished_.push_back(command.in_use);
+  unfinished_.push_back(pool_.take());
   ++under_way_;
-  command.id = command.op.command;
   count_uses(command, 1);
 }
 
 void PeState::end(Issued& command) {
   count_uses(command, -1);
-  command.id = 0;
+  if (&command == &unfinished_.front()) all_completed_ = command.op.command;
+  command.op.command = 0;
   --under_way_;
-  command.in_use.unlink();
-  free_commands_.push_back(&command);
+  static_cast<CommandEntry&>(command).unlink();
+  pool_.give_back(command);
 }
 
 const Issued& PeState::user_of(std::uint32_t slot) const {
   const Issued* user = nullptr;
-  for (const Issued::InUse& entry : unfinished_) {
-    entry.command->for_each_tile([&](const View& tile, bool /*writes*/) {
-      if (tile.owner == slot && user == nullptr) user = entry.command;
+  for (const Issued& command : unfinished_) {
+    command.for_each_tile([&](const View& tile, bool /*writes*/) {
+      if (tile.owner == slot && user == nullptr) user = &command;
     });
   }
   assert(user != nullptr);
@@ -107,8 +105,8 @@ const Issued& PeState::user_of(std::uint32_t slot) const {
 
 void PeState::clear() {
   while (!unfinished_.empty()) {
-    Issued& command = *unfinished_.front().command;
-    command.unlink();
+    Issued& command = unfinished_.front();
+    static_cast<Event&>(command).unlink();
     end(command);
   }
   tiles_.clear();

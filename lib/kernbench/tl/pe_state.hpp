@@ -1,14 +1,9 @@
 #pragma once
 
-#include <deque>
-#include <memory>
-#include <optional>
-#include <string_view>
+#include <boost/container/small_vector.hpp>
 #include <vector>
 
-#include "kernbench/hardware/composite_plan.hpp"
-#include "kernbench/hardware/job.hpp"
-#include "kernbench/tl/pending.hpp"
+#include "kernbench/tl/issued.hpp"
 
 namespace kernbench::detail {
 
@@ -29,54 +24,14 @@ struct TileUse {
   std::int32_t writers = 0;
 };
 
-/// A kernel's command, from `tl` until it completes. The slot is then used again.
-struct Issued : Command {
-  struct InUse : ListNode {
-    Issued* command;
-  };
-
-  Issued() { in_use.command = this; }
-
-  /// The slots of the tiles that it reads and writes, noted as it is checked.
-  std::array<std::uint32_t, CompositePlan::max_operands> read_slots{};
-  std::uint32_t reads = 0;
-  std::optional<std::uint32_t> written_slot;
-
-  /// What the kernel called: "load", "dot", "exp".
-  std::string_view name;
-  Actor* actor = nullptr;
-  /// `op.command` while it is under way, and otherwise 0.
-  CommandId id = 0;
-  bool spawn = false;
-  /// Its buffers, or the arena of the coroutine that it spawned.
-  Range reserved;
-  IntrusiveList<CommandAwaiter> waiters;
-  InUse in_use;
-  std::unique_ptr<CompositePlan> plan_storage;
-
-  /// Calls `visit(view, writes)` for each tile that it uses.
-  template <class Visit>
-  void for_each_tile(Visit visit) const {
-    if (op.out.space == Space::tcm) visit(op.out, true);
-#pragma GCC unroll 3
-    for (const View& input : op.in) {
-      if (input.space == Space::tcm) visit(input, false);
-    }
-    if (plan == nullptr) return;
-    for (const CompositePlan::Fused& fused : plan->epilogue) {
-      if (fused.operand.space == Space::tcm) visit(fused.operand, false);
-    }
-  }
-};
-
 /// The tiles and commands of one PE, whichever of its coroutines made them. It outlives launches, so that a handle
 /// from an earlier one is recognised.
 class PeState {
  public:
   static constexpr Index most_commands = Index{1} << 18;
 
-  PeState(PeId id, PhysAddr scratch)
-      : id_(id), scratch_(scratch), generations_(static_cast<std::uint64_t>(id) << generation_bits) {}
+  PeState(CommandPool& pool, PeId id, PhysAddr scratch)
+      : pool_(pool), id_(id), scratch_(scratch), generations_(static_cast<std::uint64_t>(id) << generation_bits) {}
 
   [[nodiscard]] PeId id() const { return id_; }
   /// Offset 0 of its TCM.
@@ -91,19 +46,18 @@ class PeState {
     return tile.owner < tiles_.size() && tiles_[tile.owner].generation == generation;
   }
 
-  /// A free slot to fill in. Until `begin` it stays free, so a check that throws leaves nothing behind.
-  Issued& draft() {
-    if (free_commands_.empty()) free_commands_.push_back(&commands_.emplace_back());
-    return *free_commands_.back();
-  }
   /// Throws Fault if an unfinished command writes what `command` uses, or reads what it writes.
   void require_no_hazard(Issued& command) const;
-  /// `command` is the draft, and has been checked for hazards.
+  /// `command` is the pool's next, and has been checked for hazards.
   void begin(Issued& command);
   void end(Issued& command);
 
+  /// `command` is of this PE. An old one is known without a look at its slot, which has left the host's cache.
+  [[nodiscard]] bool has_completed(const CommandRef& command) const {
+    return command.id <= all_completed_ || command.slot->op.command != command.id;
+  }
   /// Oldest first.
-  [[nodiscard]] const IntrusiveList<Issued::InUse>& unfinished() const { return unfinished_; }
+  [[nodiscard]] const CommandList& unfinished() const { return unfinished_; }
   /// The oldest unfinished command that uses the tile in `slot`, which has one.
   [[nodiscard]] const Issued& user_of(std::uint32_t slot) const;
 
@@ -119,17 +73,18 @@ class PeState {
   [[noreturn, gnu::noinline]] void refuse_more(const Issued& command) const;
   void count_uses(const Issued& command, int change);
 
+  CommandList unfinished_;
+  Index under_way_ = 0;
+  /// Every command of this PE up to this one has completed.
+  CommandId all_completed_ = 0;
+  CommandPool& pool_;
   PeId id_;
   PhysAddr scratch_;
-  std::vector<TileUse> tiles_;
-  IntrusiveList<Issued::InUse> unfinished_;
-  Index under_way_ = 0;
-  std::vector<Issued*> free_commands_;
+  boost::container::small_vector<TileUse, 24> tiles_;
   std::vector<Allocation> allocations_;
   std::vector<std::uint32_t> free_tiles_;
   /// Each PE counts in a range of its own, so that a tile of one never passes for a tile of another.
   std::uint64_t generations_;
-  std::deque<Issued> commands_;
 };
 
 }  // namespace kernbench::detail

@@ -70,6 +70,7 @@ class [[nodiscard]] Pending {
  private:
   template <class U>
   friend class Pending;
+  friend detail::Actor;
 
   struct Awaiter : detail::CommandAwaiter {
     Awaiter(const detail::CommandRef& command, const Result& value) : CommandAwaiter(command), result(value) {}

@@ -23,7 +23,7 @@ Task<> Runner::run(const std::vector<PeId>& pes, const KernelBody& body) {
     const PeLocation at = topology_.locate(pe);
     programs_ = {std::max(programs_[0], at.pe + 1), std::max(programs_[1], at.cube + 1),
                  std::max(programs_[2], at.sip + 1)};
-    PeState& state = states_.try_emplace(pe, pe, PhysAddr{at, 0}).first->second;
+    PeState& state = states_.try_emplace(pe, command_pool_, pe, PhysAddr{at, 0}).first->second;
     sim_.spawn(run_actor(state, {0, topology_.scratch_bytes()}, nullptr, shared));
   }
   co_await finished_.acquire();

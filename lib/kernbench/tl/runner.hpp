@@ -40,6 +40,7 @@ class Runner {
   [[nodiscard]] Machine& machine() const { return *machine_; }
   [[nodiscard]] Reporter& reporter() const { return reporter_; }
   [[nodiscard]] const std::vector<Observer*>& watchers() const { return reporter_.detail_observers(); }
+  [[nodiscard]] CommandPool& command_pool() { return command_pool_; }
   [[nodiscard]] ValueSource* values() const { return values_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::array<Index, 3>& programs() const { return programs_; }
@@ -76,6 +77,7 @@ class Runner {
   const Topology& topology_;
   Reporter& reporter_;
   ValueSource* values_;
+  CommandPool command_pool_;
   std::map<PeId, PeState> states_;
 
   Machine* machine_ = nullptr;

@@ -24,8 +24,8 @@ bool blocked_on_a_peer(const Issued& command) { return command.link != nullptr &
 /// For a kernel that has returned, its oldest unfinished command.
 const Issued* holding_up(const Actor& actor) {
   if (!actor.draining()) return actor.awaited();
-  for (const Issued::InUse& entry : actor.state().unfinished()) {
-    if (entry.command->actor == &actor) return entry.command;
+  for (const Issued& command : actor.state().unfinished()) {
+    if (command.actor == &actor) return &command;
   }
   return nullptr;
 }
@@ -91,8 +91,8 @@ bool deadlocked(const Runner& runner) {
   if (runner.actors().empty()) return false;
   for (const Actor& actor : runner.actors()) {
     if (actor.awaited() == nullptr && !actor.draining()) return false;
-    for (const Issued::InUse& entry : actor.state().unfinished()) {
-      if (!entry.command->spawn && !blocked_on_a_peer(*entry.command)) return false;
+    for (const Issued& command : actor.state().unfinished()) {
+      if (!command.spawn && !blocked_on_a_peer(command)) return false;
     }
   }
   const auto& links = runner.machine().links();

@@ -157,6 +157,9 @@ class TLContext {
     return spawn_body(arena, detail::bind_kernel(std::move(kernel), unchanged, std::move(args)...));
   }
 
+  /// For the library's own layers.
+  [[nodiscard]] detail::Actor& actor() const { return actor_; }
+
  private:
   struct Operands {
     const Operand* a = nullptr;

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <string_view>
+
+#include "kernbench/hardware/composite_plan.hpp"
+#include "kernbench/hardware/job.hpp"
+#include "kernbench/tl/pending.hpp"
+
+namespace kernbench::detail {
+
+/// A command's place among its PE's unfinished ones, or among the free slots.
+struct CommandEntry : ListNode {};
+
+/// A kernel's command, from `tl` until it completes. Its `op.command` is then 0, and the slot is used again.
+struct alignas(cache_line) Issued : Command, CommandEntry {
+  Actor* actor = nullptr;
+  IntrusiveList<CommandAwaiter> waiters;
+  /// Its buffers, or the arena of the coroutine that it spawned.
+  Range reserved;
+
+  /// The slots of the tiles that it writes and reads, noted as it is checked.
+  bool writes = false;
+  std::uint8_t reads = 0;
+  std::uint32_t written_slot = 0;
+  std::array<std::uint32_t, CompositePlan::max_operands> read_slots{};
+
+  bool spawn = false;
+  /// What the kernel called: "load", "dot", "exp".
+  std::string_view name;
+  std::unique_ptr<CompositePlan> plan_storage;
+
+  /// Calls `visit(view, writes)` for each tile that it uses.
+  template <class Visit>
+  void for_each_tile(Visit visit) const {
+    if (op.out.space == Space::tcm) visit(op.out, true);
+#pragma GCC unroll 3
+    for (const View& input : op.in) {
+      if (input.space == Space::tcm) visit(input, false);
+    }
+    if (plan == nullptr) return;
+    for (const CompositePlan::Fused& fused : plan->epilogue) {
+      if (fused.operand.space == Space::tcm) visit(fused.operand, false);
+    }
+  }
+};
+
+using CommandList = IntrusiveList<Issued, CommandEntry>;
+
+/// The slots of all PEs' commands. The one freed last is used first, since it is still in the host's cache.
+class CommandPool {
+ public:
+  /// A free slot to fill in. Until `take` it stays free, so a check that throws leaves nothing behind.
+  Issued& next() { return free_.empty() ? add() : free_.front(); }
+  Issued& take() { return free_.pop_front(); }
+  void give_back(Issued& command) { free_.push_front(command); }
+
+ private:
+  [[gnu::noinline]] Issued& add() {
+    give_back(slots_.emplace_back());
+    return slots_.back();
+  }
+
+  CommandList free_;
+  std::deque<Issued> slots_;
+};
+
+}  // namespace kernbench::detail
