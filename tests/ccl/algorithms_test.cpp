@@ -42,6 +42,12 @@ ccl::AlgorithmRegistry own_algorithms() {
   return algorithms;
 }
 
+Task<> fetch_once(ccl::Call call, Task<ccl::Pipe::Chunk> (*fetch)(ccl::Pipe&)) {
+  ccl::Pipe pipe{call, 3};
+  co_await fetch(pipe);
+  co_await pipe.finish();
+}
+
 Task<> mean_kernel(TLContext& tl, TensorRef x, ccl::Group group) {
   const Tile values = co_await tl.load(x);
   co_await ccl::all_reduce(tl, group, values);
@@ -76,6 +82,27 @@ TEST_CASE("a harness adds algorithms of its own") {
   BenchRegistry benches;
   add_collective_bench(benches, own_algorithms());
   CHECK(benches.at("collective").panel("hub").summary == "Everything through rank 0");
+}
+
+TEST_CASE("a Pipe refuses a chunk that is too long, lies outside the buffer or comes from no rank") {
+  const auto fetching = [](Task<ccl::Pipe::Chunk> (*fetch)(ccl::Pipe&)) {
+    ccl::AlgorithmRegistry algorithms{"algorithm"};
+    algorithms.add("wrong", {.all_reduce = [fetch](ccl::Call call) { return fetch_once(call, fetch); }});
+    Context ctx{default_topology()};
+    const Group group{ctx, {0}, {.algorithm = "wrong"}, algorithms};
+    const Tensor data = dealt(ctx, group, {1, 2, 3, 4, 5});
+    return error_of<KernelError>([&] { ccl::launch(ctx, group, Operation::all_reduce, data, data); });
+  };
+  CHECK(fetching([](ccl::Pipe& pipe) {
+          return pipe.take({0, 4});
+        }) == Has{"4 elements from 0 lie outside a tile of shape [3]"});
+  CHECK(fetching([](ccl::Pipe& pipe) {
+          return pipe.take({3, 3});
+        }) == Has{"the algorithm asked for 3 elements from position 3 of a buffer of 5"});
+  CHECK(fetching([](ccl::Pipe& pipe) { return pipe.receive(-1, 3); }) ==
+        Has{"the algorithm asked to receive from rank -1"});
+  CHECK(fetching([](ccl::Pipe& pipe) { return pipe.receive(1, 3); }) ==
+        Has{"there is no rank 1; this group has ranks 0 to 0"});
 }
 
 TEST_CASE("YAML fills the settings, and leaves the defaults of what it omits") {

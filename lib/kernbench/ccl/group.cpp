@@ -8,10 +8,16 @@
 namespace kernbench::ccl {
 namespace {
 
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_rank(Index rank, Index size) {
+  throw InputError(fmt::format("there is no rank {}; this group has ranks 0 to {}", rank, size - 1));
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_blank() {
+  throw InputError("this Group is default-constructed; make one from a Context and PEs");
+}
+
 Index checked_rank(const Group& group, Index rank) {
-  if (rank < 0 || rank >= group.size()) {
-    throw InputError(fmt::format("there is no rank {}; this group has ranks 0 to {}", rank, group.size() - 1));
-  }
+  if (rank < 0 || rank >= group.size()) refuse_rank(rank, group.size());
   return rank;
 }
 
@@ -53,7 +59,7 @@ Port Group::port(Index rank) const { return {state().setup().channel, pe(rank)};
 const Settings& Group::settings() const { return state().setup().settings; }
 
 detail::GroupState& Group::state() const {
-  if (state_ == nullptr) throw InputError("this Group is default-constructed; make one from a Context and PEs");
+  if (state_ == nullptr) refuse_blank();
   return *state_;
 }
 

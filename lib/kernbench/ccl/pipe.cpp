@@ -5,18 +5,21 @@
 #include <algorithm>
 
 #include "kernbench/ops/fault.hpp"
+#include "kernbench/tl/actor.hpp"
 
 namespace kernbench::ccl {
 namespace {
+
+[[noreturn, gnu::cold]] void refuse_range(Index first, Index count, Index size, SourceLine line) {
+  throw Fault(
+      line, fmt::format("the algorithm asked for {} elements from position {} of a buffer of {}", count, first, size));
+}
 
 /// Pairs the elements of `whole` from `first` on, row after row, with those of the vector `data`, and calls
 /// `visit(part of whole, part of data)`: once if `whole` is dense, and at most three times.
 template <class Visit>
 void for_each_part(View whole, Index first, const Tile& data, SourceLine line, Visit visit) {
-  if (first < 0 || first + data.size() > whole.size()) {
-    throw Fault(line, fmt::format("the algorithm asked for {} elements from position {} of a buffer of {}", data.size(),
-                                  first, whole.size()));
-  }
+  if (first < 0 || first + data.size() > whole.size()) refuse_range(first, data.size(), whole.size(), line);
   if (whole.is_dense()) {
     whole.cols = whole.row_stride = whole.size();
     whole.rows = whole.col_stride = 1;
@@ -57,71 +60,75 @@ Task<Pipe::Chunk> Pipe::receive(Index from, Index count) {
   return fetch(from, {0, count});
 }
 
+// The coroutines only wait, and plain functions do the work: g++ keeps all of a coroutine's values in its frame.
 Task<Pipe::Chunk> Pipe::fetch(Index from, Range range) {
-  if (fetched_ahead_ >= lookahead) co_await run_steps(lookahead - 1);
-
-  Index index = 0;
-  if (!idle_.empty()) {
-    index = idle_.back();
-    idle_.pop_back();
-  } else if (draining_.size() > window_) {
-    index = draining_.pop();
-  } else {
-    index = add_slot();
+  while (!run_steps(lookahead - 1)) {
+    if (obstacle_) {
+      co_await obstacle_;
+    } else {
+      co_await run_own_merge();
+    }
   }
-  Slot& slot = slots_[index];
-  for (const Pending<>& reader : slot.readers) co_await reader;
-  slot.readers.clear();
-
-  slot.data = slot.buffer.rows(0, range.count * call_.grain, call_.line);
-  slot.origin = from == no_rank ? range.first : -1;
-  if (from == no_rank) {
-    issue_take(slot, range.first);
-  } else {
-    slot.writers.emplace_back(tl_.recv(call_.group.port(from), slot.data, call_.line));
-  }
-  steps_.push({Step::Kind::fetched, index});
-  ++fetched_ahead_;
+  const Index index = choose_slot();
+  while (!is_quiet(slots_[index])) co_await obstacle_;
+  start_filling(index, from, range);
   co_return Chunk{*this, index};
 }
 
-Task<> Pipe::run_steps(Index ahead) {
+Task<> Pipe::finish() {
+  while (!run_steps(0)) {
+    if (obstacle_) {
+      co_await obstacle_;
+    } else {
+      co_await run_own_merge();
+    }
+  }
+  for (Slot& slot : slots_) {
+    while (!is_quiet(slot)) co_await obstacle_;
+  }
+}
+
+bool Pipe::run_steps(Index ahead) {
   for (; !steps_.empty(); steps_.pop()) {
     const Step step = steps_.front();
     if (step.kind == Step::Kind::fetched) {
-      if (fetched_ahead_ == ahead) break;
+      if (fetched_ahead_ <= ahead) break;
       --fetched_ahead_;
       continue;
     }
     Slot& slot = slots_[step.slot];
-    for (const Pending<>& writer : slot.writers) co_await writer;
-    slot.writers.clear();
+    if (!slot.read && !is_quiet(slot)) return false;
 
     if (step.kind == Step::Kind::send) {
-      slot.readers.push_back(tl_.send(call_.group.port(step.argument), slot.data, call_.line));
+      slot.users.push_back(tl_.send(call_.group.port(step.argument), slot.data, call_.line));
+      slot.read = true;
     } else if (step.kind == Step::Kind::put) {
       if (!in_place_ || slot.origin != step.argument) issue_put(slot, step.argument);
     } else if (step.kind == Step::Kind::merge) {
       Slot& other = slots_[step.argument];
-      for (const Pending<>& writer : other.writers) co_await writer;
-      other.writers.clear();
-      for (const Pending<>& reader : slot.readers) co_await reader;
-      for (const Pending<>& reader : other.readers) co_await reader;
-      slot.origin = -1;
-      if (call_.reduction.merge) {
-        co_await run_own_merge(slot.data, other.data);
-      } else {
-        co_await issue_reduction(tl_, call_.reduction.op, slot.data, other.data, call_.line);
-      }
-    } else if (slot.readers.empty()) {
-      idle_.push_back(step.slot);
-    } else {
+      if (is_quiet(other) && is_quiet(slot)) start_merge(slot, other);
+      return false;
+    } else if (slot.read) {
       draining_.push(step.slot);
+    } else {
+      idle_.push_back(step.slot);
     }
   }
+  return true;
 }
 
-Task<> Pipe::run_own_merge(Tile into, Tile other) {
+void Pipe::start_merge(Slot& into, const Slot& other) {
+  into.origin = -1;
+  obstacle_ = {};
+  if (call_.reduction.merge) return;
+  obstacle_ = issue_reduction(tl_, call_.reduction.op, into.data, other.data, call_.line);
+  steps_.pop();
+}
+
+Task<> Pipe::run_own_merge() {
+  const Step step = steps_.pop();
+  Tile into = slots_[step.slot].data;
+  Tile other = slots_[step.argument].data;
   const auto scope = tl_.scratch_scope(call_.line);
   if (call_.in.view().rank == 2) {
     const Shape rows{into.size() / call_.grain, call_.grain};
@@ -131,12 +138,36 @@ Task<> Pipe::run_own_merge(Tile into, Tile other) {
   co_await call_.reduction.merge(tl_, into, other);
 }
 
-Task<> Pipe::finish() {
-  co_await run_steps(0);
-  for (Slot& slot : slots_) {
-    for (const Pending<>& writer : slot.writers) co_await writer;
-    for (const Pending<>& reader : slot.readers) co_await reader;
+bool Pipe::is_quiet(Slot& slot) {
+  // The newest is usually the last to complete, so waiting for it first wakes the rank once.
+  while (!slot.users.empty()) {
+    obstacle_ = slot.users.back();
+    slot.users.pop_back();
+    if (!tl_.actor().try_await(obstacle_)) return false;
   }
+  return true;
+}
+
+Index Pipe::choose_slot() {
+  if (idle_.empty()) return draining_.size() > window_ ? draining_.pop() : add_slot();
+  const Index index = idle_.back();
+  idle_.pop_back();
+  return index;
+}
+
+void Pipe::start_filling(Index index, Index from, Range range) {
+  Slot& slot = slots_[index];
+  const Index elements = range.count * call_.grain;
+  if (elements != slot.data.size()) slot.data = slot.buffer.rows(0, elements, call_.line);
+  slot.read = false;
+  slot.origin = from == no_rank ? range.first : -1;
+  if (from == no_rank) {
+    issue_take(slot, range.first);
+  } else {
+    slot.users.emplace_back(tl_.recv(call_.group.port(from), slot.data, call_.line));
+  }
+  steps_.push({Step::Kind::fetched, index});
+  ++fetched_ahead_;
 }
 
 Index Pipe::add_slot() {
@@ -150,7 +181,8 @@ Index Pipe::add_slot() {
                             one_row ? "a merge gets whole rows, so pass shorter rows or a vector"
                                     : "lower the Group's chunk_kib or window, or leave it more scratch"));
   }
-  slots_.push_back({tl_.empty({elements}, call_.dtype(), call_.line)});
+  const Tile buffer = tl_.empty({elements}, call_.dtype(), call_.line);
+  slots_.push_back({.data = buffer, .buffer = buffer});
   return std::ssize(slots_) - 1;
 }
 
@@ -158,8 +190,8 @@ void Pipe::issue_take(Slot& slot, Index first) {
   const Buffer& in = call_.in;
   for_each_part(in.view(), (first - input_first_) * call_.grain, slot.data, call_.line,
                 [&](const View& part, const Tile& data) {
-                  slot.writers.emplace_back(in.is_tile() ? tl_.copy_to(data, in.tile(part), call_.line)
-                                                         : tl_.load(TensorRef{part}, data, call_.line));
+                  slot.users.emplace_back(in.is_tile() ? tl_.copy_to(data, in.tile(part), call_.line)
+                                                       : tl_.load(TensorRef{part}, data, call_.line));
                 });
 }
 
@@ -167,8 +199,9 @@ void Pipe::issue_put(Slot& slot, Index first) {
   const Buffer& out = call_.out;
   for_each_part(out.view(), (first - output_first_) * call_.grain, slot.data, call_.line,
                 [&](const View& part, const Tile& data) {
-                  slot.readers.push_back(out.is_tile() ? Pending<>{tl_.copy_to(out.tile(part), data, call_.line)}
-                                                       : tl_.store(TensorRef{part}, data, call_.line));
+                  slot.read = true;
+                  slot.users.push_back(out.is_tile() ? Pending<>{tl_.copy_to(out.tile(part), data, call_.line)}
+                                                     : tl_.store(TensorRef{part}, data, call_.line));
                 });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -68,26 +69,38 @@ class Pipe {
     /// `fetched` only marks how far the loads and receives are ahead.
     enum class Kind : std::uint8_t { fetched, merge, send, put, release };
 
+    Step() = default;
+    Step(Kind what, Index of_slot, Index with = 0)
+        : kind(what), slot(static_cast<std::int32_t>(of_slot)), argument(with) {}
+
     Kind kind = Kind::fetched;
-    Index slot = 0;
+    std::int32_t slot = 0;
     Index argument = 0;
   };
 
   struct Slot {
-    Tile buffer;
-    /// The part of `buffer` that the chunk fills.
-    Tile data{};
+    bool read = false;
+    /// Commands not yet waited for: those that fill it or, once it has been `read`, its sends and stores.
+    boost::container::small_vector<Pending<>, 2> users{};
     /// Where in the whole buffer it was taken from, while it is unchanged; otherwise negative.
     Index origin = -1;
-    std::vector<Pending<>> writers{};
-    std::vector<Pending<>> readers{};
+    /// The part of `buffer` that the chunk fills.
+    Tile data{};
+    Tile buffer{};
   };
 
   Task<Chunk> fetch(Index from, Range range);
-  /// Carries out the oldest steps, until only those of the last `ahead` fetches remain.
-  Task<> run_steps(Index ahead);
-  Task<> run_own_merge(Tile into, Tile other);
+  /// Carries out the oldest steps, until only those of the last `ahead` fetches remain. If it returns false, await the
+  /// `obstacle_`, or `run_own_merge` where there is none, and call it again.
+  bool run_steps(Index ahead);
+  /// Each takes the merge at the front of the steps; the first leaves one of the caller's own to the second.
+  void start_merge(Slot& into, const Slot& other);
+  Task<> run_own_merge();
+  /// Whether all its users have completed. If not, await the `obstacle_` and ask again.
+  bool is_quiet(Slot& slot);
+  Index choose_slot();
   Index add_slot();
+  void start_filling(Index index, Index from, Range range);
   void issue_take(Slot& slot, Index first);
   void issue_put(Slot& slot, Index first);
 
@@ -107,6 +120,7 @@ class Pipe {
   kernbench::detail::Ring<Index> draining_;
   kernbench::detail::Ring<Step> steps_;
   Index fetched_ahead_ = 0;
+  Pending<> obstacle_;
 };
 
 }  // namespace kernbench::ccl
