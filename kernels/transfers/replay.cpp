@@ -2,7 +2,7 @@
 
 #include "kernbench/kernels/transfers/transfers.hpp"
 #include "kernbench/sim/asio.hpp"
-#include "kernbench/sim/queue.hpp"
+#include "kernbench/sim/resource.hpp"
 
 namespace kernbench {
 namespace {
@@ -18,7 +18,7 @@ class Replayer {
         launch_(context.now()),
         done_(entries.size()),
         left_(entries.size()),
-        finished_(sim_) {}
+        finished_(sim_, 0) {}
 
   Task<> run() {
     std::map<PeId, std::vector<std::size_t>> by_pe;
@@ -28,7 +28,7 @@ class Replayer {
         if (error) sim_.fail(error);
       });
     }
-    if (left_ > 0) co_await finished_.pop();
+    if (left_ > 0) co_await finished_.acquire();
   }
 
   std::vector<Duration> take_times() { return std::move(done_); }
@@ -46,7 +46,7 @@ class Replayer {
   void complete(std::size_t entry, const std::exception_ptr& error) {
     if (error) sim_.fail(error);
     done_[entry] = sim_.now() - launch_;
-    if (--left_ == 0) finished_.try_push(true);
+    if (--left_ == 0) finished_.release();
   }
 
   Context& context_;
@@ -55,7 +55,7 @@ class Replayer {
   Time launch_;
   std::vector<Duration> done_;
   std::size_t left_;
-  Queue<bool> finished_;
+  Resource finished_;
 };
 
 }  // namespace

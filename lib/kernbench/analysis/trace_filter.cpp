@@ -5,19 +5,16 @@
 #include <algorithm>
 
 #include "kernbench/base/error.hpp"
+#include "kernbench/config/scalar.hpp"
 
 namespace kernbench {
 namespace {
 
 /// Whether each dot-separated part of `entry` is a whole part of `name`.
 bool has_name_parts(const std::string& name, const std::string& entry) {
-  const std::string dotted = '.' + name + '.';
-  for (std::size_t first = 0; first <= entry.size();) {
-    const std::size_t end = std::min(entry.find('.', first), entry.size());
-    if (dotted.find('.' + entry.substr(first, end - first) + '.') == std::string::npos) return false;
-    first = end + 1;
-  }
-  return true;
+  const std::vector<std::string_view> parts = split(name, '.');
+  return std::ranges::all_of(split(entry, '.'),
+                             [&](std::string_view part) { return std::ranges::count(parts, part) > 0; });
 }
 
 [[noreturn]] void refuse_component(const std::string& entry, const Topology& topology) {

@@ -123,6 +123,14 @@ std::pair<std::string, std::string> split_assignment(std::string_view text) {
   return {std::string(name), std::string(trimmed(text.substr(sign + 1)))};
 }
 
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t first = 0; first <= text.size(); first += parts.back().size() + 1) {
+    parts.push_back(text.substr(first, text.find(separator, first) - first));
+  }
+  return parts;
+}
+
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
   const std::size_t first = text.find_first_not_of(spaces);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "kernbench/base/units.hpp"
 
@@ -34,6 +35,9 @@ std::optional<Index> to_integer(std::string_view text);
 
 /// Splits `NAME=VALUE` at the first `=` and trims both. Throws InputError without a name or an `=`.
 std::pair<std::string, std::string> split_assignment(std::string_view text);
+
+/// The parts between separators, empty ones included. There is always at least one.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 std::string_view trimmed(std::string_view text);
 /// Users' text for a message: in single quotes, cut short if long, with all but printable ASCII escaped.

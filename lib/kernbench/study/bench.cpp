@@ -8,16 +8,6 @@ namespace kernbench {
 namespace {
 
 template <class T>
-const T& declared_item(const Bench& bench, std::string_view kind, const std::vector<T>& items, std::string_view name) {
-  std::vector<std::string> known;
-  for (const T& item : items) {
-    if (item.name == name) return item;
-    known.push_back(item.name);
-  }
-  throw InputError(bench.name + ": " + unknown_name(kind, name, known));
-}
-
-template <class T>
 void require_distinct_names(const Bench& bench, std::string_view kind, const std::vector<T>& items) {
   std::set<std::string> seen;
   for (const T& item : items) {
@@ -33,15 +23,19 @@ const Panel& Bench::panel(std::string_view wanted) const {
   for (const Panel& candidate : panels) {
     if (!wanted.empty() && candidate.long_name == wanted) return candidate;
   }
-  return declared_item(*this, "panel", panels, wanted);
+  return item_named(panels, "panel", wanted, name + ": ");
 }
 
-const Param& Bench::param(std::string_view wanted) const { return declared_item(*this, "parameter", params, wanted); }
+const Param& Bench::param(std::string_view wanted) const {
+  return item_named(params, "parameter", wanted, name + ": ");
+}
 
-const BenchFile& Bench::input(std::string_view wanted) const { return declared_item(*this, "input", inputs, wanted); }
+const BenchFile& Bench::input(std::string_view wanted) const {
+  return item_named(inputs, "input", wanted, name + ": ");
+}
 
 const BenchFile& Bench::output(std::string_view wanted) const {
-  return declared_item(*this, "output", outputs, wanted);
+  return item_named(outputs, "output", wanted, name + ": ");
 }
 
 void BenchRegistry::add(Bench bench) {

@@ -11,11 +11,15 @@ namespace {
 
 using Choices = std::vector<NamedValue>;
 
+std::vector<Tunable> tunables_of(const Point& point) {
+  return point.bench().tunables ? point.bench().tunables(point) : std::vector<Tunable>{};
+}
+
 /// The defaults, then every combination.
 std::vector<Choices> combinations_for(const Point& defaults) {
   const Bench& bench = defaults.bench();
   std::vector<Choices> all{{}};
-  for (const Tunable& tunable : bench.tunables ? bench.tunables(defaults) : std::vector<Tunable>{}) {
+  for (const Tunable& tunable : tunables_of(defaults)) {
     if (defaults.given(tunable.name) || tunable.values.empty()) continue;
     if (std::ssize(all) * std::ssize(tunable.values) * std::ssize(bench.panels) > Candidates::max_count) {
       throw InputError(fmt::format("{} has more than {} candidates; fix some parameters with -p", bench.name,
@@ -33,8 +37,7 @@ std::vector<Choices> combinations_for(const Point& defaults) {
 
 /// Panels may have defaults of their own. Unless the search replaces those, the fastest is just the smallest problem.
 void require_same_workload(const Point& first, const Point& other) {
-  const Bench& bench = first.bench();
-  const std::vector<Tunable> tunables = bench.tunables ? bench.tunables(first) : std::vector<Tunable>{};
+  const std::vector<Tunable> tunables = tunables_of(first);
   const std::vector<NamedValue> theirs = other.params();
   for (const NamedValue& param : first.params()) {
     const auto named = [&](const auto& entry) { return entry.name == param.name; };

@@ -27,11 +27,7 @@ struct ValueSpelling {
 std::vector<Index> parse_integer_list(std::string_view text, Bounds bounds) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   std::vector<Index> values;
-  for (std::size_t first = 0; first <= text.size();) {
-    const std::size_t comma = std::min(text.find(',', first), text.size());
-    values.push_back(parse_integer(text.substr(first, comma - first), bounds));
-    first = comma + 1;
-  }
+  for (const std::string_view part : split(text, ',')) values.push_back(parse_integer(part, bounds));
   return values;
 }
 

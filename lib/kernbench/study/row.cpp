@@ -19,15 +19,6 @@ struct ValueNode {
   }
 };
 
-const Value& value_named(const std::vector<NamedValue>& values, std::string_view kind, std::string_view name) {
-  std::vector<std::string> known;
-  for (const NamedValue& one : values) {
-    if (one.name == name) return one.value;
-    known.push_back(one.name);
-  }
-  throw InputError(unknown_name(kind, name, known));
-}
-
 void add_counters(Document& row, const Result& result) {
   Document& occupancy = row.set("engine_occupancy_ns", Document::map());
   for (const Engine engine : all_engines) occupancy.set(std::string(name_of(engine)), to_ns(result.occupancy[engine]));
@@ -79,8 +70,8 @@ void add_explanation(Document& row, const Explanation& explanation, const std::v
 
 }  // namespace
 
-const Value& Row::param(std::string_view wanted) const { return value_named(params, "parameter", wanted); }
-const Value& Row::field(std::string_view wanted) const { return value_named(findings.fields, "field", wanted); }
+const Value& Row::param(std::string_view wanted) const { return item_named(params, "parameter", wanted).value; }
+const Value& Row::field(std::string_view wanted) const { return item_named(findings.fields, "field", wanted).value; }
 
 Document to_document(const Value& value) { return std::visit(ValueNode{}, value); }
 

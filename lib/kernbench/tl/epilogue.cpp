@@ -61,13 +61,11 @@ void require_operand(const EpilogueOp& op) {
 Epilogue parse_epilogue(std::string_view text) {
   Epilogue epilogue;
   if (trimmed(text).empty()) return epilogue;
-  for (std::size_t first = 0; first <= text.size();) {
-    const std::size_t comma = std::min(text.find(',', first), text.size());
+  for (const std::string_view entry : split(text, ',')) {
     if (epilogue.size() == max_epilogue_ops) {
       throw InputError(fmt::format("an epilogue has at most {} ops", max_epilogue_ops));
     }
-    epilogue.push_back(parse_entry(text.substr(first, comma - first)));
-    first = comma + 1;
+    epilogue.push_back(parse_entry(entry));
   }
   return epilogue;
 }
