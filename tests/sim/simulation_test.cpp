@@ -78,6 +78,23 @@ TEST_CASE("a run stops at its limits, and can go on") {
   CHECK(sim.now() == 20ns);
 }
 
+TEST_CASE("a cancelled event never moves the clock, even beside others that lie past the limit") {
+  Simulation sim;
+  Log log;
+  Event cancelled;
+  sim.schedule(cancelled, 10ns);
+  sim.spawn(wake_after(sim, Duration{10'020}, 0, log));
+  sim.spawn(wake_after(sim, Duration{10'030}, 1, log));
+  sim.run({.time = Time{}});
+  cancelled.unlink();
+  CHECK(sim.run({.time = Time{10'010}}) == Simulation::Stop::time_limit);
+  CHECK(sim.now() == 0ns);
+  CHECK(sim.run({.time = Time{10'025}}) == Simulation::Stop::time_limit);
+  CHECK(sim.now() == Time{10'020});
+  CHECK(sim.run() == Simulation::Stop::idle);
+  CHECK(log == Log{{0, Time{10'020}}, {1, Time{10'030}}});
+}
+
 TEST_CASE("a delay that is negative or passes the clock's range is refused") {
   Simulation sim;
   CHECK(error_of([&] { return sim.delay(-1ns); }) == "a delay cannot be negative, got -1 ns");

@@ -11,6 +11,9 @@ struct CompositePlan;
 
 /// One Op on its way through an engine. Whoever submits it keeps it alive until `done` is called.
 struct Job : Event {
+  Job() = default;
+  explicit Job(const Op& work) : op(work) {}
+
   void (*done)(Job&) = nullptr;
   /// A TimedEngine's own note, as `queued` is.
   TimedEngine* engine = nullptr;

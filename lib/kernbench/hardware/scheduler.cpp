@@ -27,8 +27,7 @@ struct Stage : Job {
     Stage* stage;
   };
 
-  explicit Stage(const Op& command) {
-    op = command;
+  explicit Stage(const Op& command) : Job(command) {
     op.stage = true;
     done = [](Job& job) { job.coroutine.resume(); };
   }

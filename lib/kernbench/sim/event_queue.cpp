@@ -14,19 +14,17 @@ void EventQueue::push_among_others(Event& event) {
   place(event);
 }
 
-Event* EventQueue::take_earliest(Bucket& bucket, Time limit) {
-  IntrusiveList<Event>& events = bucket.events;
-  // The lower bound is known to be exact if the first event is at it.
-  if (bucket.earliest != ticks(events.front().time)) {
-    bucket.earliest = bucket.latest;
-    for (const Event& event : events) bucket.earliest = std::min(bucket.earliest, ticks(event.time));
+bool EventQueue::starts_after(const Bucket& bucket, Time limit) {
+  for (const Event& event : bucket.events) {
+    if (event.time <= limit) return false;
   }
-  const Time earliest{bucket.earliest};
-  if (earliest > limit) return nullptr;
-  now_ = earliest;
-  if (bucket.earliest == bucket.latest) ready_.splice(events);
-  while (!events.empty()) place(events.pop_front());
-  return &ready_.pop_front();
+  return !bucket.events.empty();
+}
+
+void EventQueue::spread(Bucket& bucket) {
+  now_ = Time{bucket.earliest};
+  if (bucket.earliest == bucket.latest) ready_.splice(bucket.events);
+  while (!bucket.events.empty()) place(bucket.events.pop_front());
 }
 
 }  // namespace kernbench::detail

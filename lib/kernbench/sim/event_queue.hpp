@@ -81,32 +81,33 @@ class EventQueue {
   }
 
   Event* advance(Time limit) {
-    if (!lone_.empty()) return take_only(lone_, limit);
+    if (!lone_.empty()) return lone_.front().time > limit ? nullptr : take_only(lone_);
     while (used_words_ != 0) {
       const auto word = static_cast<unsigned>(std::countr_zero(used_words_));
       std::uint64_t& used = used_buckets_[word];
       Bucket& bucket = buckets_[word * word_bits + static_cast<unsigned>(std::countr_zero(used))];
-      Event* earliest = nullptr;
-      if (!bucket.events.empty()) {  // Cancellation leaves a bucket marked as used.
-        earliest = bucket.events.has_one() ? take_only(bucket.events, limit) : take_earliest(bucket, limit);
-        if (earliest == nullptr) return nullptr;
-      }
+      if (Time{bucket.latest} > limit && starts_after(bucket, limit)) return nullptr;
       used &= used - 1;
       if (used == 0) used_words_ &= ~(1U << word);
-      if (earliest != nullptr) return earliest;
+      if (bucket.events.empty()) continue;  // Cancellation leaves a bucket marked as used.
+      if (bucket.events.has_one()) return take_only(bucket.events);
+      spread(bucket);
+      if (!ready_.empty()) return pop_ready();
     }
     return nullptr;
   }
 
-  Event* take_only(IntrusiveList<Event>& bucket, Time limit) {
-    if (bucket.front().time > limit) return nullptr;
-    now_ = bucket.front().time;
-    return &bucket.pop_front();
+  Event* take_only(IntrusiveList<Event>& events) {
+    now_ = events.front().time;
+    return &events.pop_front();
   }
 
   void push_among_others(Event& event);
-  /// Empties `bucket` into lower levels.
-  Event* take_earliest(Bucket& bucket, Time limit);
+  /// Whether it has events, and all are later than `limit`.
+  static bool starts_after(const Bucket& bucket, Time limit);
+  /// Moves the clock to the bucket's lower bound, where there may be no event any more, and empties it into lower
+  /// levels.
+  void spread(Bucket& bucket);
 
   Time now_{};
   IntrusiveList<Event> ready_;
