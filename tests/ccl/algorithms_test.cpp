@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "ccl/harness.hpp"
 #include "kernbench/config/document_file.hpp"
 #include "kernbench/kernels/collective/bench.hpp"
@@ -48,6 +50,46 @@ Task<> fetch_once(ccl::Call call, Task<ccl::Pipe::Chunk> (*fetch)(ccl::Pipe&)) {
   co_await pipe.finish();
 }
 
+/// Between two ranks. The merge waits for a send that cannot end before the peer's receive has been issued.
+Task<> swap_after_finish(ccl::Call call) {
+  const Index half = call.size() / 2;
+  ccl::Pipe pipe{call, half};
+  const ccl::Pipe::Chunk first = co_await pipe.take({0, half});
+  const ccl::Pipe::Chunk second = co_await pipe.take({half, half});
+  co_await pipe.finish();
+  pipe.send(first, 1 - call.rank);
+  pipe.merge(first, second);
+  const ccl::Pipe::Chunk theirs = co_await pipe.receive(1 - call.rank, half);
+  pipe.put(first, 0);
+  pipe.put(theirs, half);
+  co_await pipe.finish();
+}
+
+/// Ranks 0 and 1 send to each other and then to rank 2, and nobody receives.
+Task<> send_unheard(ccl::Call call) {
+  if (call.rank == 2) co_return;
+  ccl::Pipe pipe{call, call.size()};
+  const ccl::Pipe::Chunk chunk = co_await pipe.take({0, call.size()});
+  pipe.send(chunk, 1 - call.rank);
+  pipe.send(chunk, 2);
+  co_await pipe.finish();
+}
+
+/// What `body` leaves of 1000 numbers a rank, counting from 1, on links that hold less than half of them.
+std::vector<float> on_short_queues(const ccl::Algorithm::Body& body, Index ranks) {
+  Topology topology;
+  topology.pe.ipcq = {.slots = 1, .slot_kib = 1};
+  ccl::AlgorithmRegistry algorithms{"algorithm"};
+  algorithms.add("own", {.all_reduce = body});
+  Context ctx{topology, sanitized};
+  const Group group{ctx, pes_from(0, ranks), {.algorithm = "own"}, algorithms};
+  std::vector<float> values(static_cast<std::size_t>(1000 * ranks));
+  std::iota(values.begin(), values.end(), 1.0F);
+  const Tensor data = dealt(ctx, group, values);
+  ccl::launch(ctx, group, Operation::all_reduce, data, data);
+  return ctx.to_host<float>(data);
+}
+
 Task<> mean_kernel(TLContext& tl, TensorRef x, ccl::Group group) {
   const Tile values = co_await tl.load(x);
   co_await ccl::all_reduce(tl, group, values);
@@ -82,6 +124,20 @@ TEST_CASE("a harness adds algorithms of its own") {
   BenchRegistry benches;
   add_collective_bench(benches, own_algorithms());
   CHECK(benches.at("collective").panel("hub").summary == "Everything through rank 0");
+}
+
+TEST_CASE("a Pipe still issues receives early after it has been finished once") {
+  std::vector<float> expected;
+  for (const int own : {0, 1000}) {
+    for (int i = 1; i <= 500; ++i) expected.push_back(static_cast<float>(2 * (own + i) + 500));
+    for (int i = 1; i <= 500; ++i) expected.push_back(static_cast<float>(1000 - own + i));
+  }
+  CHECK(on_short_queues(swap_after_finish, 2) == expected);
+}
+
+TEST_CASE("a deadlock in a Pipe is blamed on each rank's oldest send") {
+  CHECK(error_of<KernelError>([] { on_short_queues(send_unheard, 3); }) ==
+        Has{"cycle of 2, each waiting for the next: sip0.cube0.pe0 -> sip0.cube0.pe1 -> sip0.cube0.pe0"});
 }
 
 TEST_CASE("a Pipe refuses a chunk that is too long, lies outside the buffer or comes from no rank") {

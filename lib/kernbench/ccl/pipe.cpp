@@ -62,7 +62,8 @@ Task<Pipe::Chunk> Pipe::receive(Index from, Index count) {
 
 // The coroutines only wait, and plain functions do the work: g++ keeps all of a coroutine's values in its frame.
 Task<Pipe::Chunk> Pipe::fetch(Index from, Range range) {
-  while (!run_steps(lookahead - 1)) {
+  const bool far_ahead = fetched_ahead_ >= lookahead;
+  while (far_ahead && !run_steps(lookahead - 1)) {
     if (obstacle_) {
       co_await obstacle_;
     } else {
@@ -92,12 +93,12 @@ bool Pipe::run_steps(Index ahead) {
   for (; !steps_.empty(); steps_.pop()) {
     const Step step = steps_.front();
     if (step.kind == Step::Kind::fetched) {
-      if (fetched_ahead_ <= ahead) break;
+      if (fetched_ahead_ == ahead) break;
       --fetched_ahead_;
       continue;
     }
     Slot& slot = slots_[step.slot];
-    if (!slot.read && !is_quiet(slot)) return false;
+    if (!is_filled(slot)) return false;
 
     if (step.kind == Step::Kind::send) {
       slot.users.push_back(tl_.send(call_.group.port(step.argument), slot.data, call_.line));
@@ -106,7 +107,7 @@ bool Pipe::run_steps(Index ahead) {
       if (!in_place_ || slot.origin != step.argument) issue_put(slot, step.argument);
     } else if (step.kind == Step::Kind::merge) {
       Slot& other = slots_[step.argument];
-      if (is_quiet(other) && is_quiet(slot)) start_merge(slot, other);
+      if (is_filled(other) && is_quiet(slot) && is_quiet(other)) start_merge(slot, other);
       return false;
     } else if (slot.read) {
       draining_.push(step.slot);
@@ -139,12 +140,13 @@ Task<> Pipe::run_own_merge() {
 }
 
 bool Pipe::is_quiet(Slot& slot) {
-  // The newest is usually the last to complete, so waiting for it first wakes the rank once.
-  while (!slot.users.empty()) {
-    obstacle_ = slot.users.back();
-    slot.users.pop_back();
-    if (!tl_.actor().try_await(obstacle_)) return false;
+  for (; slot.awaited < slot.users.size(); ++slot.awaited) {
+    if (tl_.actor().try_await(slot.users[slot.awaited])) continue;
+    obstacle_ = slot.users[slot.awaited];
+    return false;
   }
+  slot.users.clear();
+  slot.awaited = 0;
   return true;
 }
 

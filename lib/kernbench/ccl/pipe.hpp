@@ -80,7 +80,9 @@ class Pipe {
 
   struct Slot {
     bool read = false;
-    /// Commands not yet waited for: those that fill it or, once it has been `read`, its sends and stores.
+    /// How many of the `users` are known to have completed.
+    std::uint32_t awaited = 0;
+    /// The commands that fill it or, once it has been `read`, its sends and stores.
     boost::container::small_vector<Pending<>, 2> users{};
     /// Where in the whole buffer it was taken from, while it is unchanged; otherwise negative.
     Index origin = -1;
@@ -93,11 +95,13 @@ class Pipe {
   /// Carries out the oldest steps, until only those of the last `ahead` fetches remain. If it returns false, await the
   /// `obstacle_`, or `run_own_merge` where there is none, and call it again.
   bool run_steps(Index ahead);
-  /// Each takes the merge at the front of the steps; the first leaves one of the caller's own to the second.
+  /// Issues a stock reduction, which ends its step and becomes the `obstacle_`. For the caller's own, it clears that.
   void start_merge(Slot& into, const Slot& other);
+  /// Carries out the oldest step, which is a merge of the caller's own.
   Task<> run_own_merge();
   /// Whether all its users have completed. If not, await the `obstacle_` and ask again.
   bool is_quiet(Slot& slot);
+  bool is_filled(Slot& slot) { return slot.read || is_quiet(slot); }
   Index choose_slot();
   Index add_slot();
   void start_filling(Index index, Index from, Range range);

@@ -43,7 +43,7 @@ class EventQueue {
 
   struct Bucket {
     IntrusiveList<Event> events;
-    /// Bounds on their times, which a cancellation leaves loose. Durations would be compared with branches.
+    /// Bounds on their times, which a cancellation leaves loose. In ticks: g++ 12 branches on Durations.
     std::uint64_t earliest = 0;
     std::uint64_t latest = 0;
   };

@@ -28,7 +28,8 @@ class ListNode {
   ListNode* prev_ = nullptr;
 };
 
-/// A list of objects that derive from ListNode and live elsewhere. `Node` chooses where they do so twice.
+/// A list of objects that derive from ListNode and live elsewhere. If T has two such bases, `Node` is
+/// the one that this list uses.
 template <class T, class Node = ListNode>
 class IntrusiveList {
  public:
