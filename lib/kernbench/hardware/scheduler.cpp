@@ -85,43 +85,63 @@ class CompositeRun {
     Stage stage{op_};
     while (!exhausted_) {
       const TileWork work = take_tile();
-      const auto operand = [&](Index i) { return resident(work, i, buffers); };
       if (plan_.streams) co_await read_operands(work, buffers);
-
       if (team_) co_await team_->turn(work.number).acquire();
-      const View a = operand(0);
-      const View b = operand(1);
-      const auto fetched = stage.run(pe_, OpType::fetch, {}, a, b, gemm_ ? View{} : operand(2));
-      if (team_) team_->turn(work.number + 1).release();
-      co_await fetched;
-
-      const View sum = accumulator(work, plan_.sum_type);
-      const View addend = work.depth.first > 0 ? sum : operand(2);
-      View value = plan_.k_tile_ops > 0 ? tile_at(buffers + plan_.partial_offset, work, plan_.product_type) : sum;
-      stage.op.math = op_.math;
-      co_await stage.run(pe_, op_.type, value, a, b, plan_.k_tile_ops > 0 ? View{} : addend);
-
+      co_await fetch(stage, work, buffers);
+      co_await compute(stage, work, buffers);
       for (Index i = 0; i < (work.last ? plan_.epilogue.size() : plan_.k_tile_ops); ++i) {
-        const bool sums = i + 1 == plan_.k_tile_ops;
-        const View input = value;
-        if (sums) value = sum;
-        value.dtype = plan_.epilogue[i].dtype;
-        stage.op.math = plan_.epilogue[i].op;
-        co_await stage.run(pe_, OpType::math, value, input, operand(3 + i), sums ? addend : View{});
+        co_await apply_fused(stage, work, buffers, i);
       }
       if (!work.last) continue;
 
-      const View out = op_.out.block(work.rows, work.cols);
-      const bool leaves = out.space == Space::hbm;
-      const View stored = leaves ? tile_at(accumulator_address(work) + plan_.staging_offset, work, out.dtype) : out;
-      co_await stage.run(pe_, OpType::store, stored, value);
-      if (leaves) co_await stage.run(pe_, OpType::dma_write, out, stored);
+      co_await store(stage, work);
+      if (op_.out.space == Space::hbm) co_await write_back(stage, work);
       if (team_) team_->free_accumulators.push_back(work.accumulator);
     }
     if (index > 0) team_->finished.release();
   }
 
  private:
+  // Each of these starts a stage, on what the stage before it left in `stage.op`. In `lane` itself, their views would
+  // all take room in its frame.
+
+  Stage::Finished fetch(Stage& stage, const TileWork& work, PhysAddr buffers) {
+    const Stage::Finished fetched = stage.run(pe_, OpType::fetch, {}, resident(work, 0, buffers),
+                                              resident(work, 1, buffers), gemm_ ? View{} : resident(work, 2, buffers));
+    if (team_) team_->turn(work.number + 1).release();
+    return fetched;
+  }
+
+  Stage::Finished compute(Stage& stage, const TileWork& work, PhysAddr buffers) {
+    const View& a = stage.op.in[0];
+    const View& b = stage.op.in[1];
+    stage.op.math = op_.math;
+    if (plan_.k_tile_ops == 0) return stage.run(pe_, op_.type, sum(work), a, b, addend(work, buffers));
+    return stage.run(pe_, op_.type, tile_at(buffers + plan_.partial_offset, work, plan_.product_type), a, b);
+  }
+
+  Stage::Finished apply_fused(Stage& stage, const TileWork& work, PhysAddr buffers, Index i) {
+    const bool sums = i + 1 == plan_.k_tile_ops;
+    const View input = stage.op.out;
+    View result = sums ? sum(work) : input;
+    result.dtype = plan_.epilogue[i].dtype;
+    stage.op.math = plan_.epilogue[i].op;
+    return stage.run(pe_, OpType::math, result, input, resident(work, 3 + i, buffers),
+                     sums ? addend(work, buffers) : View{});
+  }
+
+  Stage::Finished store(Stage& stage, const TileWork& work) {
+    const View result = stage.op.out;
+    View to = op_.out.block(work.rows, work.cols);
+    if (to.space == Space::hbm) to = tile_at(accumulator_address(work) + plan_.staging_offset, work, to.dtype);
+    return stage.run(pe_, OpType::store, to, result);
+  }
+
+  Stage::Finished write_back(Stage& stage, const TileWork& work) {
+    const View stored = stage.op.out;
+    return stage.run(pe_, OpType::dma_write, op_.out.block(work.rows, work.cols), stored);
+  }
+
   /// Output tiles go row by row, with K tiles within each.
   TileWork take_tile() {
     const View& out = op_.out;
@@ -186,11 +206,15 @@ class CompositeRun {
   [[nodiscard]] PhysAddr accumulator_address(const TileWork& work) const {
     return plan_.buffers + plan_.lanes * plan_.lane_bytes + work.accumulator * plan_.accumulator_bytes;
   }
-  [[nodiscard]] View accumulator(const TileWork& work, DType dtype) const {
-    if (!plan_.in_place) return tile_at(accumulator_address(work), work, dtype);
+  /// Where the K tiles add up.
+  [[nodiscard]] View sum(const TileWork& work) const {
+    if (!plan_.in_place) return tile_at(accumulator_address(work), work, plan_.sum_type);
     View view = op_.out.block(work.rows, work.cols);
-    view.dtype = dtype;
+    view.dtype = plan_.sum_type;
     return view;
+  }
+  [[nodiscard]] View addend(const TileWork& work, PhysAddr buffers) const {
+    return work.depth.first > 0 ? sum(work) : resident(work, 2, buffers);
   }
 
   Pe& pe_;
