@@ -28,7 +28,7 @@ struct Command : Job {
   /// Whether it has left the CPU.
   bool dispatched = false;
   /// For a composite command, `op` holds the whole operands and is not itself reported.
-  const CompositePlan* plan = nullptr;
+  CompositePlan* plan = nullptr;
   /// For a send or a receive.
   IpcqLink* link = nullptr;
 };

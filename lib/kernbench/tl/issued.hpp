@@ -2,8 +2,8 @@
 
 #include <array>
 #include <deque>
-#include <memory>
 #include <string_view>
+#include <vector>
 
 #include "kernbench/hardware/composite_plan.hpp"
 #include "kernbench/hardware/job.hpp"
@@ -30,7 +30,6 @@ struct alignas(cache_line) Issued : Command, CommandEntry {
   bool spawn = false;
   /// What the kernel called: "load", "dot", "exp".
   std::string_view name;
-  std::unique_ptr<CompositePlan> plan_storage;
 
   /// Calls `visit(view, writes)` for each tile that it uses.
   template <class Visit>
@@ -49,13 +48,25 @@ struct alignas(cache_line) Issued : Command, CommandEntry {
 
 using CommandList = IntrusiveList<Issued, CommandEntry>;
 
-/// The slots of all PEs' commands. The one freed last is used first, since it is still in the host's cache.
+/// The slots of all PEs' commands, and the plans of the composite ones. What was freed last is used first, since it is
+/// still in the host's cache.
 class CommandPool {
  public:
-  /// A free slot to fill in. Until `take` it stays free, so a check that throws leaves nothing behind.
+  /// Each is there to be filled in. Until `take` it stays free, so a check that throws leaves nothing behind.
   Issued& next() { return free_.empty() ? add() : free_.front(); }
-  Issued& take() { return free_.pop_front(); }
-  void give_back(Issued& command) { free_.push_front(command); }
+  CompositePlan& next_plan() {
+    if (free_plans_.empty()) free_plans_.push_back(&plans_.emplace_back());
+    return *free_plans_.back();
+  }
+
+  Issued& take() {
+    if (free_.front().plan != nullptr) free_plans_.pop_back();
+    return free_.pop_front();
+  }
+  void give_back(Issued& command) {
+    if (command.plan != nullptr) free_plans_.push_back(command.plan);
+    free_.push_front(command);
+  }
 
  private:
   [[gnu::noinline]] Issued& add() {
@@ -64,7 +75,9 @@ class CommandPool {
   }
 
   CommandList free_;
+  std::vector<CompositePlan*> free_plans_;
   std::deque<Issued> slots_;
+  std::deque<CompositePlan> plans_;
 };
 
 }  // namespace kernbench::detail
