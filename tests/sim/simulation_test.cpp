@@ -157,6 +157,7 @@ TEST_CASE("a bounded queue keeps order and holds its producer back") {
   CHECK(items == std::vector{0, 1, 2, 3, 4, 5, 6});
   CHECK(pushed == Log{{0, 0ns}, {1, 0ns}, {2, 0ns}, {3, 0ns}, {4, 10ns}, {5, 20ns}, {6, 30ns}});
   CHECK(queue.empty());
+  CHECK(queue.starved());
 }
 
 }  // namespace

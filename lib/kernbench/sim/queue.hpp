@@ -47,6 +47,8 @@ class Queue {
   [[nodiscard]] bool empty() const { return items_.empty(); }
   [[nodiscard]] Index size() const { return items_.size(); }
   [[nodiscard]] const T& front() const { return items_.front(); }
+  /// Whether a coroutine is waiting in `pop()`.
+  [[nodiscard]] bool starved() const { return filled_.has_waiters(); }
 
  private:
   void put(T item) {
