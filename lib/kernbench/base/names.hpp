@@ -12,16 +12,17 @@ namespace kernbench {
 /// `kind` is what was looked for. The suggestion appears only when a known name is close.
 std::string unknown_name(std::string_view kind, std::string_view name, const std::vector<std::string>& known);
 
-/// The first of `items` whose `name` member is `name`. Throws InputError: `prefix`, and then `unknown_name`.
+/// The first of `items` whose `name` member is `name`. Throws InputError with `unknown_name`, after any `owner`.
 template <class T>
 const T& item_named(const std::vector<T>& items, std::string_view kind, std::string_view name,
-                    const std::string& prefix = {}) {
-  std::vector<std::string> known;
+                    std::string_view owner = {}) {
   for (const T& item : items) {
     if (item.name == name) return item;
-    known.push_back(item.name);
   }
-  throw InputError(prefix + unknown_name(kind, name, known));
+  std::vector<std::string> known;
+  known.reserve(items.size());
+  for (const T& item : items) known.push_back(item.name);
+  throw InputError((owner.empty() ? "" : std::string(owner) + ": ") + unknown_name(kind, name, known));
 }
 
 /// ASCII only.

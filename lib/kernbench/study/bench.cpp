@@ -23,20 +23,14 @@ const Panel& Bench::panel(std::string_view wanted) const {
   for (const Panel& candidate : panels) {
     if (!wanted.empty() && candidate.long_name == wanted) return candidate;
   }
-  return item_named(panels, "panel", wanted, name + ": ");
+  return item_named(panels, "panel", wanted, name);
 }
 
-const Param& Bench::param(std::string_view wanted) const {
-  return item_named(params, "parameter", wanted, name + ": ");
-}
+const Param& Bench::param(std::string_view wanted) const { return item_named(params, "parameter", wanted, name); }
 
-const BenchFile& Bench::input(std::string_view wanted) const {
-  return item_named(inputs, "input", wanted, name + ": ");
-}
+const BenchFile& Bench::input(std::string_view wanted) const { return item_named(inputs, "input", wanted, name); }
 
-const BenchFile& Bench::output(std::string_view wanted) const {
-  return item_named(outputs, "output", wanted, name + ": ");
-}
+const BenchFile& Bench::output(std::string_view wanted) const { return item_named(outputs, "output", wanted, name); }
 
 void BenchRegistry::add(Bench bench) {
   require_distinct_names(bench, "parameter", bench.params);
