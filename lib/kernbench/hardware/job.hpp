@@ -19,7 +19,7 @@ struct Job : Event {
   TimedEngine* engine = nullptr;
   Op op;
   /// For DMA: which of the cube's networks.
-  std::int32_t noc = 0;
+  Index noc = 0;
   bool queued = false;
 };
 

@@ -22,7 +22,7 @@ Task<> carry_out(detail::Machine& machine, Op op, Index noc, std::shared_ptr<Res
   Resource done{machine.env().sim, 0};
   RawCommand command;
   command.op = op;
-  command.noc = static_cast<std::int32_t>(noc);
+  command.noc = noc;
   command.finished = &done;
   command.done = [](detail::Job& job) { static_cast<RawCommand&>(job).finished->release(); };
   machine.pe(op.pe).issue(command);

@@ -12,8 +12,6 @@ namespace kernbench::detail {
 
 Actor::Actor(Runner& runner, PeState& state, Range arena, const Issued* spawn)
     : runner_(runner),
-      reporter_(runner.reporter()),
-      pool_(runner.command_pool()),
       state_(state),
       pe_(runner.machine().pe(state.id())),
       id_(runner.reporter().new_actor()),
@@ -161,10 +159,10 @@ CommandRef Actor::begin(Issued& command) {
   op.pe = state_.id();
   op.actor = id_;
   op.issued = runner_.note_progress();
-  op.command = reporter_.new_command();
+  op.command = runner_.reporter().new_command();
   state_.begin(command);
   ++unfinished_;
-  for (Observer* observer : reporter_.detail_observers()) observer->on_issue(id_, op.command);
+  for (Observer* observer : runner_.watchers()) observer->on_issue(id_, op.command);
   return {&state_, &command, op.command};
 }
 
@@ -186,6 +184,16 @@ CommandRef Actor::begin(Issued& command) {
     runner_.simulation().schedule_next(waiter);
   }
   if (--unfinished_ == 0 && draining()) drained_.release();
+}
+
+bool Actor::try_await(const Pending<>& pending) const {
+  if (!state_.has_completed(pending.command_)) return false;
+  note_awaited(pending.command_.id);
+  return true;
+}
+
+void Actor::note_awaited(CommandId command) const {
+  for (Observer* observer : runner_.watchers()) observer->on_await(id_, command);
 }
 
 Task<> Actor::drain() {

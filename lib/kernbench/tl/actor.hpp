@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "kernbench/hardware/port.hpp"
-#include "kernbench/hardware/reporter.hpp"
 #include "kernbench/sim/resource.hpp"
 #include "kernbench/tl/operand.hpp"
 #include "kernbench/tl/pe_state.hpp"
@@ -47,7 +46,7 @@ class Actor : public ListNode {
 
   /// A blank command to fill in and then `issue`.
   [[gnu::always_inline]] Issued& draft(std::string_view name, OpType type, SourceLine line) {
-    Issued& command = pool_.next();
+    Issued& command = state_.pool().next();
     command.name = name;
     command.actor = this;
     command.spawn = false;
@@ -89,16 +88,9 @@ class Actor : public ListNode {
   void complete(Issued& command);
 
   /// Counts as awaiting one of its own commands, if that has completed.
-  [[nodiscard]] bool try_await(const Pending<>& pending) const {
-    const CommandRef& command = pending.command_;
-    if (!state_.has_completed(command)) return false;
-    note_awaited(command.id);
-    return true;
-  }
+  [[nodiscard]] bool try_await(const Pending<>& pending) const;
   /// Tells observers that it goes on from awaiting `command`.
-  void note_awaited(CommandId command) const {
-    for (Observer* observer : reporter_.detail_observers()) observer->on_await(id_, command);
-  }
+  void note_awaited(CommandId command) const;
 
   /// Waits until all that it issued has completed.
   Task<> drain();
@@ -131,8 +123,6 @@ class Actor : public ListNode {
   [[gnu::noinline]] IpcqLink& find_link(const Port& port, bool sending, SourceLine line);
 
   Runner& runner_;
-  Reporter& reporter_;
-  CommandPool& pool_;
   PeState& state_;
   Pe& pe_;
   ActorId id_;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -22,10 +23,9 @@ struct alignas(cache_line) Issued : Command, CommandEntry {
   Range reserved;
 
   /// The slots of the tiles that it writes and reads, noted as it is checked.
-  bool writes = false;
-  std::uint8_t reads = 0;
-  std::uint32_t written_slot = 0;
+  std::optional<std::uint32_t> written_slot;
   std::array<std::uint32_t, CompositePlan::max_operands> read_slots{};
+  std::uint8_t reads = 0;
 
   bool spawn = false;
   /// What the kernel called: "load", "dot", "exp".

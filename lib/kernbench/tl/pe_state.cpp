@@ -31,7 +31,7 @@ void PeState::require_no_hazard(Issued& command) const {
   const TileUse* const tiles = tiles_.data();
   std::uint8_t reads = 0;
   std::int32_t users = 0;
-  command.writes = command.op.out.space == Space::tcm;
+  command.written_slot.reset();
   command.for_each_tile([&](const View& tile, bool writes) {
     users |= tiles[tile.owner].writers;
     if (writes) {
@@ -48,7 +48,7 @@ void PeState::require_no_hazard(Issued& command) const {
 
 void PeState::count_uses(const Issued& command, int change) {
   TileUse* const tiles = tiles_.data();
-  if (command.writes) tiles[command.written_slot].writers += change;
+  if (command.written_slot) tiles[*command.written_slot].writers += change;
   for (const std::uint32_t slot : std::span(command.read_slots).first(command.reads)) tiles[slot].readers += change;
 }
 

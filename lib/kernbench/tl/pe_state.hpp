@@ -34,6 +34,7 @@ class PeState {
       : pool_(pool), id_(id), scratch_(scratch), generations_(static_cast<std::uint64_t>(id) << generation_bits) {}
 
   [[nodiscard]] PeId id() const { return id_; }
+  [[nodiscard]] CommandPool& pool() const { return pool_; }
   /// Offset 0 of its TCM.
   [[nodiscard]] PhysAddr scratch() const { return scratch_; }
 

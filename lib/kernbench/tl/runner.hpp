@@ -40,7 +40,6 @@ class Runner {
   [[nodiscard]] Machine& machine() const { return *machine_; }
   [[nodiscard]] Reporter& reporter() const { return reporter_; }
   [[nodiscard]] const std::vector<Observer*>& watchers() const { return reporter_.detail_observers(); }
-  [[nodiscard]] CommandPool& command_pool() { return command_pool_; }
   [[nodiscard]] ValueSource* values() const { return values_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::array<Index, 3>& programs() const { return programs_; }

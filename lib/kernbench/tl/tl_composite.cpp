@@ -17,7 +17,7 @@ class CompositeBuilder {
   /// Only a `tiled` command may reach HBM.
   CompositeBuilder(detail::Actor& actor, std::string_view name, OpType type, bool tiled, SourceLine line)
       : actor_(actor), command_(actor.draft(name, type, line)), op_(command_.op), tiled_(tiled) {
-    command_.plan = plan_ = &actor.runner().command_pool().next_plan();
+    command_.plan = plan_ = &actor.state().pool().next_plan();
     plan_->epilogue.clear();
   }
 
