@@ -40,6 +40,7 @@ class EventQueue {
   static constexpr std::uint64_t digits = 1U << digit_bits;
   static constexpr unsigned levels = 8;
   static constexpr std::uint64_t word_bits = 64;
+  static constexpr std::uint64_t no_time = ~std::uint64_t{0};
 
   struct Bucket {
     IntrusiveList<Event> events;
@@ -52,6 +53,7 @@ class EventQueue {
 
   void place(Event& event) {
     const std::uint64_t time = ticks(event.time);
+    if (time == recent_time_) return recent_->push_back(event);
     const std::uint64_t differing = time ^ ticks(now_);
     if (differing == 0) return push_ready(event);
     const std::uint64_t shift = (std::bit_width(differing) - 1) & ~std::uint64_t{digit_bits - 1};
@@ -66,18 +68,32 @@ class EventQueue {
       bucket.latest = std::max(bucket.latest, time);
     }
     bucket.events.push_back(event);
+    recent_time_ = time;
+    recent_ = &bucket.events;
   }
 
-  /// Hundreds of PEs in step take turns, so the next event's state has usually left the host's nearest caches.
+  /// Hundreds of PEs in step take turns, so an event's state has usually left the host's nearest caches. It is fetched
+  /// two events ahead, and the start of its coroutine's frame, which only the event can tell, one ahead.
   Event* pop_ready() {
-    constexpr int lines = 8;
     Event& event = ready_.pop_front();
     if (!ready_.empty() && &ready_.front() != prefetched_) {
-      prefetched_ = &ready_.front();
-#pragma GCC unroll 8
-      for (int i = 0; i < lines; ++i) __builtin_prefetch(reinterpret_cast<const char*>(prefetched_) + i * cache_line);
+      auto next = ready_.begin();
+      prefetched_ = &*next;
+      prefetch<2>(prefetched_->coroutine.address());
+      ++next;
+      prefetch<8>(next.node);
     }
     return &event;
+  }
+
+  /// `start` may be null, or point to something shorter.
+  template <std::size_t Lines>
+  [[gnu::always_inline]] static void prefetch(const void* start) {
+    const auto address = reinterpret_cast<std::uintptr_t>(start);
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Lines; ++i) {
+      __builtin_prefetch(reinterpret_cast<const void*>(address + i * cache_line));  // NOLINT(performance-no-int-to-ptr)
+    }
   }
 
   Event* advance(Time limit) {
@@ -88,6 +104,7 @@ class EventQueue {
       Bucket& bucket = buckets_[word * word_bits + static_cast<unsigned>(std::countr_zero(used))];
       if (Time{bucket.latest} > limit && starts_after(bucket, limit)) return nullptr;
       used &= used - 1;
+      recent_time_ = no_time;
       if (used == 0) used_words_ &= ~(1U << word);
       if (bucket.events.empty()) continue;  // Cancellation leaves a bucket marked as used.
       if (bucket.events.has_one()) return take_only(bucket.events);
@@ -114,6 +131,9 @@ class EventQueue {
   IntrusiveList<Event> last_;
   /// A future event needs no bucket while it is the only one.
   IntrusiveList<Event> lone_;
+  /// PEs in step schedule one time again and again, so its bucket is remembered until the clock next moves.
+  std::uint64_t recent_time_ = no_time;
+  IntrusiveList<Event>* recent_ = nullptr;
   const Event* prefetched_ = nullptr;
   /// A bit for each word of `used_buckets_` that is not zero, which has a bit for each bucket.
   std::uint32_t used_words_ = 0;
