@@ -73,8 +73,17 @@ Task<> Folder::start_scores(const std::optional<Fold>& fold) {
   if (!fold) co_return;
   co_await fold->queries->loaded;
   co_await fold->kv->k_arrived;
-  const Tile keys = fold->kv->k.rows(fold->keys);
-  scores_ = tl_.dot(fold->queries->q, keys.trans(), {.out = fold->within(score_buffer_)});
+  scores_ = multiply_keys(*fold);
+}
+
+Pending<Tile> Folder::multiply_keys(const Fold& fold) {
+  return tl_.dot(fold.queries->q, fold.kv->k.rows(fold.keys).trans(), {.out = fold.within(score_buffer_)});
+}
+
+Pending<Tile> Folder::multiply_values(const Fold& fold, const Tile& weights) {
+  const Tile& o = fold.queries->state.o;
+  const Tile values = fold.kv->v.rows(fold.keys);
+  return fold.queries->accumulated ? tl_.dot(weights, values, o) : tl_.dot(weights, values, {.out = o});
 }
 
 // Every key of a fold is seen by some row, so an edge of the mask crosses only its last keys or its first.
@@ -114,16 +123,15 @@ Task<> Folder::hide_edge(Tile scores, Index edge, Index slope, bool above) {
 Task<> Folder::accumulate(const Fold& fold, Tile exponents, Tile m) {
   QueryTile& queries = *fold.queries;
   const State& state = queries.state;
-  const Tile values = fold.kv->v.rows(fold.keys);
 
   // The last product may still be reading the other buffer.
   std::swap(weight_buffers_[0], weight_buffers_[1]);
-  const Pending<Tile> exponentials = tl_.exp2(exponents, fold.within(weight_buffers_[0]));
-  DotOptions into{.out = state.o};
+  const Tile weights = fold.within(weight_buffers_[0]);
+  const Pending<> exponentials = tl_.exp2(exponents, weights);
 
   if (queries.accumulated) {
     const Tile decay = co_await tl_.sub(m, state.m);
-    const Tile weights = co_await exponentials;
+    co_await exponentials;
     const Pending<Tile> row_sums = tl_.sum(weights, {1, keep_dims});
     co_await tl_.exp2(decay, decay);
     const Tile sums = co_await row_sums;
@@ -131,15 +139,14 @@ Task<> Folder::accumulate(const Fold& fold, Tile exponents, Tile m) {
     co_await product_;
     co_await tl_.mul(state.o, decay, state.o);
     co_await l;
-    into.acc = state.o;
   } else {
-    const Tile weights = co_await exponentials;
+    co_await exponentials;
     co_await tl_.sum(weights, 1, state.l);
     co_await product_;
   }
 
   co_await fold.kv->v_arrived;
-  product_ = tl_.dot(fold.within(weight_buffers_[0]), values, into);
+  product_ = multiply_values(fold, weights);
   queries.accumulated = fold.kv->used = product_;
   co_await tl_.copy_to(state.m, m);
 }

@@ -66,6 +66,9 @@ class Folder {
   Task<> hide_masked(const Fold& fold, Tile scores);
   Task<> hide_edge(Tile scores, Index edge, Index slope, bool above);
   Task<> accumulate(const Fold& fold, Tile exponents, Tile m);
+  // Plain functions, so that a product's options take no room in a coroutine's frame.
+  Pending<Tile> multiply_keys(const Fold& fold);
+  Pending<Tile> multiply_values(const Fold& fold, const Tile& weights);
 
   TLContext& tl_;
   const Settings& settings_;

@@ -36,4 +36,7 @@ struct Into {
   bool named = false;
 };
 
+/// The default destination. Unlike `{}`, it takes no room in the caller's coroutine frame.
+inline constexpr Into new_tile{};
+
 }  // namespace kernbench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <string_view>
 #include <type_traits>
@@ -78,10 +79,11 @@ class TLContext {
   /// A tensor argument is a reference already.
   static TensorRef ref(const TensorRef& tensor) { return tensor; }
 
-  Pending<Tile> load(const TensorRef& from, const Into& out = {}, SourceLine line = {});
-  Pending<Tile> load(PhysAddr address, const Shape& shape, DType dtype, const Into& out = {}, SourceLine line = {});
+  Pending<Tile> load(const TensorRef& from, const Into& out = new_tile, SourceLine line = {});
+  Pending<Tile> load(PhysAddr address, const Shape& shape, DType dtype, const Into& out = new_tile,
+                     SourceLine line = {});
   /// Row i of the result is row `indices[i]` of `table`. The time does not depend on the indices.
-  Pending<Tile> gather(const TensorRef& table, const Tile& indices, const Into& out = {}, SourceLine line = {});
+  Pending<Tile> gather(const TensorRef& table, const Tile& indices, const Into& out = new_tile, SourceLine line = {});
   Pending<> store(const TensorRef& to, const Tile& values, SourceLine line = {});
   Pending<> store(PhysAddr address, const Tile& values, SourceLine line = {});
 
@@ -96,16 +98,20 @@ class TLContext {
 
   // Element-wise operations broadcast as NumPy does. The destination may be one of the operands.
   // Each entry of KERNBENCH_LANGUAGE_OPS in ops/math_op.hpp is a method: `tl.exp(x)`, `tl.add(x, 1.0, y)`.
+  // They are templates so that an argument becomes an Operand or an Into in here, on the stack. In the caller, each
+  // would take room in a coroutine frame, which is seldom in the host's cache.
 
-#define KERNBENCH_OPERANDS_1 const Operand& a
-#define KERNBENCH_OPERANDS_2 const Operand &a, const Operand &b
-#define KERNBENCH_OPERANDS_3 const Operand &a, const Operand &b, const Operand &c
-#define KERNBENCH_ADDRESSES_1 &a
-#define KERNBENCH_ADDRESSES_2 &a, &b
-#define KERNBENCH_ADDRESSES_3 &a, &b, &c
-#define KERNBENCH_METHOD(name, operands, ...)                                                     \
-  Pending<Tile> name(KERNBENCH_OPERANDS_##operands, const Into& out = {}, SourceLine line = {}) { \
-    return elementwise(MathOp::name, {KERNBENCH_ADDRESSES_##operands}, out, line);                \
+#define KERNBENCH_OPERANDS_1 const A& a
+#define KERNBENCH_OPERANDS_2 const A &a, const B &b
+#define KERNBENCH_OPERANDS_3 const A &a, const B &b, const C &c
+#define KERNBENCH_ADDRESSES_1 address_of(a)
+#define KERNBENCH_ADDRESSES_2 address_of(a), address_of(b)
+#define KERNBENCH_ADDRESSES_3 address_of(a), address_of(b), address_of(c)
+#define KERNBENCH_METHOD(name, operands, ...)                                                          \
+  template <std::convertible_to<Operand> A = Operand, std::convertible_to<Operand> B = Operand,        \
+            std::convertible_to<Operand> C = Operand, std::convertible_to<Into> Out = Into>            \
+  Pending<Tile> name(KERNBENCH_OPERANDS_##operands, const Out& out = new_tile, SourceLine line = {}) { \
+    return elementwise(MathOp::name, {KERNBENCH_ADDRESSES_##operands}, out, line);                     \
   }
   KERNBENCH_LANGUAGE_OPS(KERNBENCH_METHOD)
 #undef KERNBENCH_METHOD
@@ -114,21 +120,21 @@ class TLContext {
   Pending<Tile> cast(const Tile& values, const Into& out, SourceLine line = {});
   /// Copies a tile or a number over `to`. This carries running state out of a scope.
   Pending<Tile> copy_to(const Tile& to, const Operand& values, SourceLine line = {});
-  Pending<Tile> full(const Shape& shape, double value, const Into& out = {}, SourceLine line = {});
-  Pending<Tile> zeros(const Shape& shape, const Into& out = {}, SourceLine line = {});
+  Pending<Tile> full(const Shape& shape, double value, const Into& out = new_tile, SourceLine line = {});
+  Pending<Tile> zeros(const Shape& shape, const Into& out = new_tile, SourceLine line = {});
   /// The i32 vector `start`, ..., `end - 1`. Unlike in Triton, any length will do.
-  Pending<Tile> arange(Index start, Index end, const Into& out = {}, SourceLine line = {});
+  Pending<Tile> arange(Index start, Index end, const Into& out = new_tile, SourceLine line = {});
 
   // Along an axis. A reduction's destination may have the reduced axis or not.
 
-  Pending<Tile> sum(const Tile& values, Axis axis = {}, const Into& out = {}, SourceLine line = {});
-  Pending<Tile> max(const Tile& values, Axis axis = {}, const Into& out = {}, SourceLine line = {});
-  Pending<Tile> min(const Tile& values, Axis axis = {}, const Into& out = {}, SourceLine line = {});
+  Pending<Tile> sum(const Tile& values, Axis axis = {}, const Into& out = new_tile, SourceLine line = {});
+  Pending<Tile> max(const Tile& values, Axis axis = {}, const Into& out = new_tile, SourceLine line = {});
+  Pending<Tile> min(const Tile& values, Axis axis = {}, const Into& out = new_tile, SourceLine line = {});
   /// The first of equal values wins.
-  Pending<Tile> argmax(const Tile& values, Axis axis = {}, const Into& out = {}, SourceLine line = {});
-  Pending<Tile> argmin(const Tile& values, Axis axis = {}, const Into& out = {}, SourceLine line = {});
-  Pending<Tile> cumsum(const Tile& values, Index axis = 0, const Into& out = {}, SourceLine line = {});
-  Pending<Tile> softmax(const Tile& values, Index axis = 0, const Into& out = {}, SourceLine line = {});
+  Pending<Tile> argmax(const Tile& values, Axis axis = {}, const Into& out = new_tile, SourceLine line = {});
+  Pending<Tile> argmin(const Tile& values, Axis axis = {}, const Into& out = new_tile, SourceLine line = {});
+  Pending<Tile> cumsum(const Tile& values, Index axis = 0, const Into& out = new_tile, SourceLine line = {});
+  Pending<Tile> softmax(const Tile& values, Index axis = 0, const Into& out = new_tile, SourceLine line = {});
 
   // Messages. Those on one link arrive in order, and a receive states the type and size that was sent.
 
@@ -166,6 +172,9 @@ class TLContext {
     const Operand* b = nullptr;
     const Operand* c = nullptr;
   };
+
+  /// A converted argument lasts until the end of the calling statement.
+  static const Operand* address_of(const Operand& operand) { return &operand; }
 
   Pending<Tile> elementwise(MathOp op, Operands operands, const Into& out, SourceLine line);
   Pending<> spawn_body(Arena arena, KernelBody body);
