@@ -1,3 +1,4 @@
+#include "kernbench/hardware/cost_model.hpp"
 #include "support/kernels.hpp"
 
 namespace kernbench::test {
@@ -37,6 +38,23 @@ TEST_CASE("each duration is rounded up to a picosecond at any clock") {
   topology.pe.clock_ghz = 3;
   CHECK(time_dots(64, 128, 64, DType::f16, DType::f16, 1, topology).latency ==
         Duration{667} + 32ns + Duration{45334} + 16ns);
+}
+
+TEST_CASE("cycles take their exact time, few or many, whether or not the period is a whole picosecond") {
+  struct Clock : CostModel {
+    using CostModel::CostModel;
+    using CostModel::cycles;
+  };
+  Topology topology;
+  for (const Index mhz : {100, 800, 1000, 1250, 1400, 1600, 2500, 3000}) {
+    topology.pe.clock_ghz = static_cast<double>(mhz) / 1000;
+    const Clock clock{topology};
+    const Index in_a_second = mhz * 1'000'000;
+    for (const Index count : {Index{0}, Index{1}, Index{37}, in_a_second - 1, in_a_second, 3 * in_a_second + 1}) {
+      CHECK(clock.cycles(count) == Duration{ceil_div(count * 1'000'000, mhz)});
+    }
+    CHECK_THROWS_AS(static_cast<void>(clock.cycles(Index{1} << 60)), Error);
+  }
 }
 
 TEST_CASE("accumulating costs nothing extra, and an epilogue adds a MATH stage") {
