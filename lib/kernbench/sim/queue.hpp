@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "kernbench/sim/resource.hpp"
@@ -22,12 +23,16 @@ class Queue {
     Queue* queue;
   };
 
-  struct [[nodiscard]] Push : Resource::Acquire {
-    Push(Queue& to, T value) : Acquire(to.room_, 0), queue(&to), item(std::move(value)) {}
+  struct [[nodiscard]] Push {
+    Push(Queue& to, T value) : queue(&to), item(std::move(value)) {}
+    [[nodiscard]] bool await_ready() const { return queue->room_.try_acquire(); }
+    void await_suspend(std::coroutine_handle<> waiter) { wait.emplace(queue->room_, 0).await_suspend(waiter); }
     void await_resume() { queue->put(std::move(item)); }
 
     Queue* queue;
     T item;
+    /// There is usually room, and then no Event is made.
+    std::optional<Resource::Acquire> wait;
   };
 
   explicit Queue(Simulation& sim, Index capacity = unbounded) : filled_(sim, 0), room_(sim, capacity) {}
