@@ -4,12 +4,13 @@ project('kernbench', 'cpp',
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=20'],
 )
 
-# A subproject builds only the libraries that its parent links, and installs nothing.
-standalone = not meson.is_subproject()
+# A subproject builds only the libraries that its parent links, and installs nothing. A wheel holds only the Python
+# package and the command.
+standalone = not meson.is_subproject() and not get_option('wheel')
 
 # A subproject's default_options are ignored, and an unoptimised simulator is ten times slower.
 library_options = ['cpp_std=c++20']
-if not standalone
+if meson.is_subproject()
   library_options += ['optimization=2', 'unity=on', 'unity_size=20']
 endif
 
@@ -30,7 +31,8 @@ fmt_dep = dependency('fmt', version: '>=9', include_type: 'system')
 yaml_dep = dependency('yaml-cpp', version: '>=0.7', include_type: 'system')
 eigen_dep = dependency('eigen3', version: '>=3.4', include_type: 'system')
 json_dep = dependency('nlohmann_json', version: '>=3.11', include_type: 'system')
-cli11_dep = dependency('CLI11', version: '>=2.1', include_type: 'system', required: standalone, allow_fallback: true)
+cli11_dep = dependency('CLI11', version: '>=2.1', include_type: 'system', required: not meson.is_subproject(),
+                       allow_fallback: true)
 
 subdir('lib')
 subdir('kernels')
@@ -40,8 +42,10 @@ if cli11_dep.found()
   meson.override_dependency('kernbench-cli', declare_dependency(dependencies: [cli_dep, kernels_dep]))
 endif
 
+if not meson.is_subproject()
+  subdir('apps')
+endif
 if standalone
   subdir('lib/package')
-  subdir('apps')
   subdir('tests')
 endif

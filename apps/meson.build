@@ -1,4 +1,8 @@
 kernbench_exe = executable('kernbench', 'kernbench.cpp', dependencies: [kernels_dep, cli_dep], install: true)
+subdir('python')
+if not standalone
+  subdir_done()
+endif
 
 # One demo program for each of these panels, named like gqa_prefill_cube_sp_pe_sp.
 cases = ['cube_sp_pe_tp', 'cube_repl_pe_tp', 'cube_repl_pe_sp', 'cube_sp_pe_sp']
@@ -17,4 +21,3 @@ foreach bench, panels : demo_panels
 endforeach
 
 subdir('examples')
-subdir('plot')

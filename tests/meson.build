@@ -34,7 +34,7 @@ foreach folder : ['base', 'sim', 'config', 'ops', 'hardware', 'data', 'analysis'
 endforeach
 
 test('plot', python, args: ['-B', '-m', 'unittest', 'discover', '-s', meson.current_source_dir() / 'plot'],
-     env: {'PYTHONPATH': meson.project_source_root() / 'apps/plot'}, suite: 'slow', timeout: 600)
+     env: {'PYTHONPATH': meson.project_source_root() / 'apps/python/kernbench'}, suite: 'slow', timeout: 600)
 test('layers', python, args: files('project/test_layers.py'), suite: 'quick')
 foreach script : ['manual', 'programs']
   test(script, python, args: files('project/test_' + script + '.py'), depends: [kernbench_exe, demos, examples],

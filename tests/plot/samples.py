@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from kernbench_plot.results import Results, parse_results
+from figures.results import Results, parse_results
 
 Json = dict[str, Any]
 

@@ -12,12 +12,12 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
-from kernbench_plot.main import main
-from kernbench_plot.results import parse_results
+from figures.main import main
+from figures.results import parse_results
 
 from samples import Json, document, explained, failed, link, row, sweep_rows
 
-SCRIPT = Path(__file__).resolve().parents[2] / "apps/plot/kernbench-plot"
+SCRIPT = Path(__file__).resolve().parents[2] / "apps/python/kernbench-plot"
 
 
 class Page(HTMLParser):

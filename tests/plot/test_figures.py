@@ -4,14 +4,14 @@ import math
 import unittest
 from typing import Any
 
-from kernbench_plot.cases import Axis, Cases, find_axes
-from kernbench_plot.curves import CurveOptions, plan_charts
-from kernbench_plot.main import draw_all
-from kernbench_plot.mesh import Spot, arrow_of, spot_of
-from kernbench_plot.pareto import plan_front
-from kernbench_plot.query import rows_where
-from kernbench_plot.results import Machine
-from kernbench_plot.style import Axes, Figure
+from figures.cases import Axis, Cases, find_axes
+from figures.curves import CurveOptions, plan_charts
+from figures.main import draw_all
+from figures.mesh import Spot, arrow_of, spot_of
+from figures.pareto import plan_front
+from figures.query import rows_where
+from figures.results import Machine
+from figures.style import Axes, Figure
 
 from samples import Json, explained, failed, link, results, row, sweep_rows
 

@@ -2,7 +2,7 @@
 
 import unittest
 
-from kernbench_plot.fields import InputError
+from figures.fields import InputError
 
 from samples import Json, results, row
 from test_figures import figures, legend

@@ -66,7 +66,11 @@ int run_demo(const BenchRegistry& benches, const std::string& bench, const std::
 }
 
 int run_cli(const BenchRegistry& benches, const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
-  return cli::run_words(benches, words, {out, err});
+  return run_cli(benches, words, {out, err});
+}
+
+int run_cli(const BenchRegistry& benches, const std::vector<std::string>& words, const Console& console) {
+  return cli::run_words(benches, words, console);
 }
 
 }  // namespace kernbench

@@ -19,4 +19,17 @@ int run_demo(const BenchRegistry& benches, const std::string& bench, const std::
 /// `run_cli` on other streams, with no progress shown and signals left alone. `words[0]` is the program's name.
 int run_cli(const BenchRegistry& benches, const std::vector<std::string>& words, std::ostream& out, std::ostream& err);
 
+/// Where a command writes, for a program that embeds the command line.
+struct Console {
+  std::ostream& out;
+  std::ostream& err;
+  /// Whether `progress` is a terminal, on which a line can be rewritten.
+  bool show_progress = false;
+  std::ostream& progress = err;
+  /// Whether a sweep is this process's own, even under `mpirun` or `srun`.
+  bool alone = false;
+};
+
+int run_cli(const BenchRegistry& benches, const std::vector<std::string>& words, const Console& console);
+
 }  // namespace kernbench

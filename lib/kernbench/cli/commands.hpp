@@ -4,19 +4,13 @@
 #include <iosfwd>
 
 #include "kernbench/cli/arguments.hpp"
+#include "kernbench/cli/cli.hpp"
 
 namespace kernbench::cli {
 
 inline constexpr int exit_done = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_bad_input = 2;
-
-struct Console {
-  std::ostream& out;
-  std::ostream& err;
-  /// Whether `err` is a terminal.
-  bool show_progress = false;
-};
 
 // Each returns the exit status, or throws.
 

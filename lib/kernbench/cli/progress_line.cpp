@@ -70,25 +70,25 @@ void ProgressLine::show_launch(std::string_view panel, const LaunchProgress& pro
   const bool takes_minutes =
       progress.share.value_or(0) > 0 && progress.host_seconds >= 2 && seconds_left(progress) >= minutes;
   if (!console_.show_progress && hints && takes_minutes && !std::exchange(hinted_, true))
-    console_.err << text << std::endl;
+    console_.progress << text << std::endl;
 }
 
 void ProgressLine::print_rows_if_slow() {
   if (finished_rows_.empty() || Clock::now() - start_ < long_enough_to_read) return;
   erase();
-  for (const std::string& row : std::exchange(finished_rows_, {})) console_.err << row << std::endl;
+  for (const std::string& row : std::exchange(finished_rows_, {})) console_.progress << row << std::endl;
 }
 
 void ProgressLine::draw(const std::string& text) {
   if (!console_.show_progress) return;
   shown_ = true;
   shown_at_ = Clock::now();
-  console_.err << fmt::format("{}{}", erase_line, text.substr(text.size() - std::min(text.size(), widest_line)))
-               << std::flush;
+  console_.progress << fmt::format("{}{}", erase_line, text.substr(text.size() - std::min(text.size(), widest_line)))
+                    << std::flush;
 }
 
 void ProgressLine::erase() {
-  if (std::exchange(shown_, false)) console_.err << erase_line << std::flush;
+  if (std::exchange(shown_, false)) console_.progress << erase_line << std::flush;
 }
 
 }  // namespace kernbench::cli

@@ -138,7 +138,7 @@ int follow_rank_0(Ranks& ranks, const BenchRegistry& benches, const Arguments& a
 }  // namespace
 
 int sweep_command(const BenchRegistry& benches, const Arguments& args, const Console& console) {
-  if (const Index launched = launched_processes(); launched > 1) {
+  if (const Index launched = launched_processes(); launched > 1 && !console.alone) {
     build_digest();  // Before MPI loads its plug-ins, so that a run without MPI can reuse the points.
     const std::unique_ptr<Ranks> ranks = join_ranks(launched);
     return (ranks->rank() == 0 ? lead_ranks : follow_rank_0)(*ranks, benches, args, console);

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "kernbench/base/interrupt.hpp"
 #include "kernbench/data/batch_runner.hpp"
 #include "kernbench/ops/fault.hpp"
 
@@ -68,7 +69,9 @@ void DataExecutor::on_op(const Op& op) {
     impl_->batch.clear();  // With half an entry in it, it might never finish.
     throw;
   }
-  if (impl_->batch.full()) impl_->runner.start(impl_->batch);
+  if (!impl_->batch.full()) return;
+  impl_->runner.start(impl_->batch);
+  throw_if_interrupted();
 }
 
 std::vector<double> DataExecutor::values_of(const View& view) {

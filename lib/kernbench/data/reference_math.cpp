@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernbench/base/helper_threads.hpp"
+#include "kernbench/base/interrupt.hpp"
 #include "kernbench/data/buffer.hpp"
 #include "kernbench/data/numerics.hpp"
 
@@ -50,9 +51,12 @@ void parallel_for(Index count, Index threads, const std::function<void(Index)>& 
   std::mutex mutex;
   Index failed_at = count;
   std::exception_ptr failure;
+  Interrupter* const interrupter = InterruptScope::current();
   const auto work = [&] {
+    const InterruptScope scope{interrupter};
     for (Index i = next++; i < count; i = next++) {
       try {
+        throw_if_interrupted();
         body(i);
       } catch (...) {
         next = count;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <map>
 
+#include "kernbench/base/interrupt.hpp"
 #include "kernbench/runtime/estimator.hpp"
 
 namespace kernbench::detail {
@@ -44,6 +45,7 @@ bool owns_links(const Batch& batch) {
 }  // namespace
 
 Result Shortcuts::run(Batch& batch) {
+  throw_if_interrupted();
   const auto began = std::chrono::steady_clock::now();
   const ContextOptions& options = setting_.options;
   const bool keyed = std::ranges::all_of(batch.launches, [](const Launch& launch) { return launch.reuse.has_value(); });

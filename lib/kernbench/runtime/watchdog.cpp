@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "kernbench/base/interrupt.hpp"
 #include "kernbench/tl/stall_report.hpp"
 
 namespace kernbench::detail {
@@ -63,6 +64,7 @@ bool Watchdog::renews(Index& rounds) const {
 }
 
 void Watchdog::look(Simulation::Stop stop) {
+  throw_if_interrupted();
   const Limits& limits = options_.limits;
   const Simulation& sim = runner_.simulation();
   if (stop == Simulation::Stop::time_limit) {

@@ -72,6 +72,8 @@ struct Bench {
   std::function<std::shared_ptr<const CostModel>(const Topology&)> cost_model{};
   /// Why a row is not one run of `Run::context`, if so. Op logs, traces and explanations are then refused.
   std::string untraceable{};
+  /// What stands for its code in the points that a sweep stores. By default, a digest of the program and its libraries.
+  std::string version{};
 
   /// By either name. Throws InputError, listing the known names.
   [[nodiscard]] const Panel& panel(std::string_view wanted) const;

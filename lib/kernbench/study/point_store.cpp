@@ -13,11 +13,9 @@
 // and the row's digest, so that a file which a power failure cut short counts as missing.
 
 namespace kernbench {
-namespace {
 
-std::string stored_heading(const std::string& key) { return build_digest() + " " + key; }
-
-}  // namespace
+PointStore::PointStore(std::filesystem::path folder, const std::string& version)
+    : folder_(std::move(folder)), version_digest_(version.empty() ? build_digest() : text_digest(version)) {}
 
 void PointStore::create() const {
   std::error_code code;
@@ -29,7 +27,7 @@ void PointStore::create() const {
 std::filesystem::path PointStore::file_of(const std::string& heading) const { return folder_ / text_digest(heading); }
 
 std::optional<Document> PointStore::find(const std::string& key) const {
-  const std::string wanted = stored_heading(key);
+  const std::string wanted = version_digest_ + " " + key;
   std::ifstream in{file_of(wanted)};
   std::string heading;
   std::string row;
@@ -40,7 +38,7 @@ std::optional<Document> PointStore::find(const std::string& key) const {
 }
 
 void PointStore::put(const std::string& key, const std::string& row_json) const {
-  const std::string heading = stored_heading(key);
+  const std::string heading = version_digest_ + " " + key;
   OutputFile file{file_of(heading)};
   file.stream() << heading << '\n' << row_json << '\n' << text_digest(row_json) << '\n';
   file.commit(/*durable=*/false);

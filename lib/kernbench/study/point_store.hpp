@@ -8,11 +8,12 @@
 
 namespace kernbench {
 
-/// Finished rows in a folder, one file each, under a key and this program's build.
+/// Finished rows in a folder, one file each, under a key and the version of the code.
 /// Threads and processes may share the folder.
 class PointStore {
  public:
-  explicit PointStore(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  /// An empty `version` is this program's build.
+  explicit PointStore(std::filesystem::path folder, const std::string& version = {});
 
   /// Throws InputError unless the folder can be made and written.
   void create() const;
@@ -26,6 +27,7 @@ class PointStore {
   [[nodiscard]] std::filesystem::path file_of(const std::string& heading) const;
 
   std::filesystem::path folder_;
+  std::string version_digest_;
 };
 
 }  // namespace kernbench

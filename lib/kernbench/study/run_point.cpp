@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "kernbench/base/interrupt.hpp"
 #include "kernbench/base/memory_budget.hpp"
 #include "kernbench/study/workload.hpp"
 
@@ -91,6 +92,7 @@ Row run_point(const Point& point, const RunOptions& options) {
     row.error = out_of_memory ? out_of_memory_message() : error.what();
     if (out_of_memory && options.context.has_values()) row.error += "; --timing-only gives the same times in far less";
   }
+  throw_if_interrupted();
   if (row.error.empty()) row.error = "the panel threw an exception with no message";
   return row;
 }

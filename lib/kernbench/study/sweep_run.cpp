@@ -38,7 +38,10 @@ void work_on(const Sweep& sweep, PointQueue& queue, Index jobs, MemoryBudget::Le
 }
 
 SweepRun::SweepRun(const Sweep& sweep, const std::filesystem::path& folder, ProgressListener on_progress)
-    : sweep_(&sweep), folder_(folder), store_(folder / "points"), on_progress_(std::move(on_progress)) {
+    : sweep_(&sweep),
+      folder_(folder),
+      store_(folder / "points", sweep.spec().bench->version),
+      on_progress_(std::move(on_progress)) {
   sweep.require_runnable(host_cores());
   for (Index index = 0; index < sweep.size(); ++index) {
     const bool applies = sweep.plan(index).facts.not_applicable.empty();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernbench/base/interrupt.hpp"
 #include "kernbench/data/npy.hpp"
 
 namespace kernbench {
@@ -82,6 +83,7 @@ const Workload::Input& Workload::input(std::string_view name) const {
 }
 
 Point Workload::plan(const Panel& panel, const std::vector<NamedValue>& given) const {
+  throw_if_interrupted();
   Point point{shared_from_this(), panel, given};
   try {
     if (!model_.empty()) bench_->read_model(point, model_);

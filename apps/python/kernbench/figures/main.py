@@ -1,7 +1,6 @@
 """The command line."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from .bars import draw_bars
 from .cases import Cases
 from .curves import Chart, CurveOptions, draw_curves, plan_charts
 from .fields import InputError
+from .files import write_whole
 from .mesh import draw_maps
 from .page import Picture, render_page
 from .pareto import Goal, draw_front, plan_front
@@ -17,7 +17,7 @@ from .query import rows_where
 from .results import Results, parse_results
 from .roofline import draw_roofline
 from .serving import draw_serving
-from .style import Drawing
+from .style import Drawing, styled
 
 
 def draw_all(bench: str, cases: Cases, charts: list[Chart], goals: list[Goal]) -> Iterator[Drawing]:
@@ -27,19 +27,6 @@ def draw_all(bench: str, cases: Cases, charts: list[Chart], goals: list[Goal]) -
     yield from draw_bars(bench, cases)
     yield from draw_roofline(bench, cases.all)
     yield from draw_maps(bench, cases)
-
-
-def write_whole(path: Path, data: bytes) -> Path:
-    """The file appears whole or not at all."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        partial.unlink(missing_ok=True)
-    return path
 
 
 def read_results(name: str) -> Results:
@@ -52,6 +39,7 @@ def read_results(name: str) -> Results:
         raise InputError(f"{'standard input' if name == '-' else path}: {error}") from error
 
 
+@styled()
 def plot(results: Results, out: Path, where: list[str], curves: CurveOptions, pareto: str | None) -> list[Path]:
     cases = Cases(rows_where(results.rows, where))
     charts = plan_charts(cases, curves)

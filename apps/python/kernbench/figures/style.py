@@ -3,11 +3,12 @@
 
 import io
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
-from matplotlib import cm, colors, figure, patches, ticker
+from matplotlib import cm, colors, figure, patches, style, ticker
 
 from .units import three_digits
 
@@ -36,15 +37,34 @@ RESOURCE_COLOURS = {
     "system_link": "#7f1d3a", "rack_link": "#3d0c11", "memory": "#a6761d", "launch": "#999999",
 }
 
-matplotlib.rcdefaults()
-matplotlib.rcParams.update({
+LOOK = {
     "font.size": 8, "axes.titlesize": 8, "figure.titlesize": 9.5, "figure.titleweight": "bold",
     "text.color": INK, "text.parse_math": False,
     "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True, "axes.linewidth": 0.6,
     "axes.formatter.useoffset": False, "grid.color": FAINT, "grid.linewidth": 0.6,
     "legend.frameon": False, "lines.linewidth": 1.3, "lines.markersize": 4.5,
     "svg.hashsalt": "kernbench", "savefig.dpi": 200, "savefig.bbox": "tight", "savefig.pad_inches": 0.08,
-})
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Figures are made inside it. The settings of a notebook around it stay as they were."""
+    with style.context(LOOK, after_reset=True):
+        yield
+
+
+class StyledFigure(figure.Figure):  # type: ignore[misc]
+    """matplotlib reads some settings only as it draws or saves."""
+
+    draw = styled()(figure.Figure.draw)
+    savefig = styled()(figure.Figure.savefig)
+
+    def _repr_png_(self) -> bytes:
+        """For notebooks."""
+        out = io.BytesIO()
+        self.savefig(out, format="png", dpi=120)
+        return out.getvalue()
 
 
 @dataclass(frozen=True)
@@ -67,7 +87,7 @@ def fit(text: str, width: int = 40) -> str:
 
 
 def new_figure(title: str, height: float) -> Figure:
-    made = figure.Figure(figsize=(WIDTH, height), layout="constrained")
+    made = StyledFigure(figsize=(WIDTH, height), layout="constrained")
     made.suptitle(fit(title, 80))
     return made
 
@@ -108,5 +128,5 @@ def heat_scale() -> Any:
     return cm.ScalarMappable(colors.Normalize(0, 1), ramp)
 
 
-def rectangle(left: float, top: float, width: float, height: float, **style: object) -> Artist:
-    return patches.Rectangle((left, top), width, height, **style)
+def rectangle(left: float, top: float, width: float, height: float, **look: object) -> Artist:
+    return patches.Rectangle((left, top), width, height, **look)
