@@ -55,7 +55,7 @@ def definition(name: str, function: Any, doc: str | None = None) -> str:
     signature, _, own_doc = function.__doc__.partition("\n")
     arguments, _, result = signature[signature.index("(") + 1:].rpartition(") -> ")
     arguments = re.sub(r"^(self|arg0): [^,]+", "self", arguments)
-    arguments = re.sub(r" = (\([^)]*\)|[^,]+)", " = ...", arguments)
+    arguments = re.sub(r" = (\w*\([^)]*\)|[^,]+)", " = ...", arguments)
     arguments = re.sub(r"(\*args|\*\*kwargs)(?!:)", r"\1: Any", arguments)
     return documented(f"def {name}({spelled(arguments, False)}) -> {spelled(result, True)}", doc or own_doc.strip())
 
