@@ -61,6 +61,7 @@ TEST_CASE("aliases are copied, and a map's own keys win over merged ones") {
         R"([{"x": 1, "y": 1}, {"y": 2, "z": 2}, {"x": 3, "y": 1, "z": 2}])");
   CHECK(as_json("- &a {x: 1}\n- &b {<<: *a, y: 2}\n- {<<: *b}") == R"([{"x": 1}, {"y": 2, "x": 1}, {"y": 2, "x": 1}])");
   CHECK(as_json("'<<': 1") == R"({"<<": 1})");
+  CHECK(as_json("{a: <<, b: [<<], <<: []}") == R"({"a": "<<", "b": ["<<"]})");
 }
 
 TEST_CASE("every value knows where it was written") {
@@ -71,6 +72,8 @@ TEST_CASE("every value knows where it was written") {
   CHECK(json.at("b").place().prefix() == "a.json:2:3: ");
   CHECK(json.at("b").items()[1].place().prefix() == "a.json:3:3: ");
   CHECK(json.at("b").items()[2].place().prefix() == "a.json:3:13: ");
+  CHECK(parse_document("[1, // one\n /* two */ 2.5/**/]", "a.json").items()[1].place().prefix() == "a.json:2:12: ");
+  CHECK(refusal("a: 1\na: 2", "") == "repeated key 'a', first given on line 1");
 }
 
 TEST_CASE("what would be dropped or guessed is refused") {

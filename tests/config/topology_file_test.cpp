@@ -82,6 +82,7 @@ TEST_CASE("a wrong override is refused with its own text") {
   CHECK(chip_refusal("", {"system.sips.x=1"}) == Has{"system.sips: expected a whole number, got a map"});
   CHECK(chip_refusal("", {"system.sips=2,4"}) == Has{"system.sips: expected a whole number, got '2,4'"});
   CHECK(chip_refusal("", {"system="}) == Has{"system: expected keys such as 'sips', got ''"});
+  CHECK(chip_refusal("", {"cube.pes={rows: 1"}).starts_with("--set 'cube.pes={rows: 1': invalid YAML: "));
   CHECK(chip_refusal("", {"system..sips=1"}) == Has{"system: unknown key ''"});
 }
 

@@ -36,6 +36,22 @@ TEST_CASE("a memory that cannot be built is refused, with the key at fault") {
   CHECK(error_of([] { return machine_with({corner_sram}).memory_named("sam"); }) == Has{"did you mean 'sram'?"});
 }
 
+TEST_CASE("memories and links built in code are held to the same rules") {
+  const auto refusal = [](const auto& change) {
+    Topology machine = machine_with({corner_sram, slow_link});
+    change(machine);
+    return error_of<InputError>([&] { validate(machine); });
+  };
+  CHECK(refusal([](Topology& machine) { machine.cube.memories[0].usd_per_gb = -1; }) ==
+        "cube.memories.sram.usd_per_gb: expected a value from 0 to 1000000, got -1");
+  CHECK(refusal([](Topology& machine) {
+          machine.cube.memories.push_back({"sram", 1, 1});
+        }) == "cube.memories: two are named sram");
+  CHECK(refusal([](Topology& machine) { machine.cube.memories.resize(17); }) == "a cube may have at most 16 memories");
+  CHECK(refusal([](Topology& machine) { machine.links[0].latency_ns = -1; }) ==
+        "links: latency_ns: expected a value from 0 to 1000000000, got -1");
+}
+
 TEST_CASE("a link that the machine lacks is refused, with those that it has") {
   const auto refusal = [](const std::string& entries) { return refusal_of_keys({"links=[" + entries + "]"}); };
   CHECK(refusal("{from: sip0.cube0.pe3, to: sip0.cube1.pe1, latency_ns: 1}") ==

@@ -15,12 +15,6 @@ std::string describe_node(const Document& node) {
   return node.is_map() ? "a map" : "a list";
 }
 
-/// `excerpt`, for messages that bring their own quotes.
-std::string printable(std::string_view text) {
-  const std::string quoted = excerpt(text);
-  return quoted.substr(1, quoted.size() - 2);
-}
-
 /// `rows:4` is one word to YAML.
 std::string_view colon_remedy(std::string_view text) {
   return text.find_first_of(":=") == std::string_view::npos ? ""
@@ -87,12 +81,7 @@ template DType ConfigReader::as(Bounds) const;
 template std::string ConfigReader::as(Bounds) const;
 
 std::size_t ConfigReader::one_of(const std::vector<std::string>& names) const {
-  const std::string_view typed = trimmed(scalar_text("a name"));
-  const std::string word = lower_case(typed);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (lower_case(names[i]) == word) return i;
-  }
-  fail(unknown_name("value", printable(typed), names));
+  return locating([&, &text = scalar_text("a name")] { return parse_choice(text, names); });
 }
 
 void ConfigReader::reject_unread_keys() const {

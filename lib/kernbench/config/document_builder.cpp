@@ -1,31 +1,32 @@
-#include "kernbench/config/document_builder.hpp"
-
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <unordered_set>
+#include <map>
+#include <span>
 
 #include "kernbench/base/error.hpp"
+#include "kernbench/config/document_parsers.hpp"
 #include "kernbench/config/scalar.hpp"
 
 namespace kernbench {
-
-DocumentBuilder::DocumentBuilder(std::string name, DocumentLimits limits, const EntryVisitor* visit)
-    : place_(Place::in(std::move(name))), limits_(limits), visit_(visit) {}
 
 void DocumentBuilder::move_to(std::int32_t line, std::int32_t column) {
   place_.line = line;
   place_.column = column;
 }
 
+void DocumentBuilder::require_size(Bytes size) const {
+  if (size > limits_.bytes) fail("larger than the limit of " + format_bytes(limits_.bytes));
+}
+
 void DocumentBuilder::fail(std::string_view message) const { throw InputError(place_.prefix().append(message)); }
 
 void DocumentBuilder::add_scalar(Document value, Anchor anchor, bool quoted) {
+  const bool is_key = !open_.empty() && open_.back().first.is_map() && open_.back().first.items_.size() % 2 == 0;
+  // No other null has text, so `pair_up` can tell this key from a quoted one.
+  if (is_key && !quoted && anchor == 0 && value.text_ == "<<") value.kind_ = Document::Kind::null;
   value.place_ = place_;
   charge(value, 0);
-  remember(value, anchor);
-  const bool merge_key = !quoted && value.text_ == "<<";
-  attach(std::move(value), merge_key);
+  attach(std::move(value), anchor);
 }
 
 void DocumentBuilder::add_alias(Anchor anchor) {
@@ -34,23 +35,21 @@ void DocumentBuilder::add_alias(Anchor anchor) {
   charge(found->second, std::ssize(open_));
   Document copy = found->second;
   copy.place_ = place_;
-  attach(std::move(copy));
+  attach(std::move(copy), 0);
 }
 
 void DocumentBuilder::open(Document container, Anchor anchor) {
   if (visit_ != nullptr && open_.empty() && container.is_map()) fail("expected a list of entries, got a map");
   container.place_ = place_;
   charge(container, std::ssize(open_));
-  open_.push_back({std::move(container), anchor});
+  open_.emplace_back(std::move(container), anchor);
 }
 
 void DocumentBuilder::close() {
-  Open done = std::move(open_.back());
+  auto [node, anchor] = std::move(open_.back());
   open_.pop_back();
-  if (done.node.is_map()) refuse_repeats(done.node);
-  if (done.merged) merge(done.node, std::move(*done.merged));
-  remember(done.node, done.anchor);
-  attach(std::move(done.node));
+  if (node.is_map()) pair_up(node);
+  attach(std::move(node), anchor);
 }
 
 void DocumentBuilder::charge(const Document& node, Index depth) {
@@ -63,66 +62,46 @@ void DocumentBuilder::charge(const Document& node, Index depth) {
   for (const Document& item : node.items_) charge(item, depth + 1);
 }
 
-void DocumentBuilder::remember(const Document& node, Anchor anchor) {
-  if (anchor == 0) return;
-  const Index before = nodes_;
-  charge(node, 0);
-  anchored_nodes_ += nodes_ - before;
-  anchored_.insert_or_assign(anchor, node);
-}
-
-void DocumentBuilder::attach(Document node, bool merge_key) {
+void DocumentBuilder::attach(Document&& node, Anchor anchor) {
+  if (anchor != 0) {
+    const Index before = nodes_;
+    charge(node, 0);
+    anchored_nodes_ += nodes_ - before;
+    anchored_.insert_or_assign(anchor, node);
+  }
   if (open_.empty()) {
     if (visit_ != nullptr && node.is_scalar()) fail("expected a list of entries, got " + excerpt(node.text_));
-    root_ = std::move(node);
-    return;
-  }
-  Open& parent = open_.back();
-  if (visit_ != nullptr && open_.size() == 1) {
+    root = std::move(node);
+  } else if (visit_ != nullptr && open_.size() == 1) {
     (*visit_)(node);
     nodes_ = anchored_nodes_;
-  } else if (parent.node.is_list()) {
-    parent.node.items_.push_back(std::move(node));
-  } else if (!parent.key) {
-    if (!node.is_scalar()) throw InputError(node.place_.prefix() + "expected a name as the key");
-    if (merge_key && parent.merged) fail("repeated key '<<'; merge several maps with '<<: [*first, *second]'");
-    parent.key = std::move(node);
-    parent.key_merges = merge_key;
   } else {
-    node.key_ = std::move(parent.key->text_);
-    node.place_ = std::move(parent.key->place_);
-    parent.key.reset();
-    if (parent.key_merges) {
-      parent.merged = std::move(node);
-    } else {
-      parent.node.items_.push_back(std::move(node));
-    }
+    open_.back().first.items_.push_back(std::move(node));
   }
 }
 
-void DocumentBuilder::refuse_repeats(const Document& map) {
-  std::vector<const Document*> members;
-  members.reserve(map.items_.size());
-  for (const Document& member : map.items_) members.push_back(&member);
-  std::sort(members.begin(), members.end(),
-            [](const Document* a, const Document* b) { return std::tie(a->key_, a) < std::tie(b->key_, b); });
-  const auto first = std::adjacent_find(members.begin(), members.end(),
-                                        [](const Document* a, const Document* b) { return a->key_ == b->key_; });
-  if (first == members.end()) return;
-  throw InputError(fmt::format("{}repeated key {}, first given on line {}", first[1]->place_.prefix(),
-                               excerpt(first[0]->key_), first[0]->place_.line));
-}
-
-/// The map's own keys win, and then those of earlier sources.
-void DocumentBuilder::merge(Document& map, Document sources) {
-  const Place place = sources.place_;
-  if (!sources.is_list()) sources = Document::list({std::move(sources)});
-  std::unordered_set<std::string> taken;
-  for (const Document& member : map.items_) taken.insert(member.key_);
-  for (Document& source : sources.items_) {
-    if (!source.is_map()) throw InputError(place.prefix() + "'<<' needs a map or a list of maps to merge");
-    for (Document& member : source.items_) {
-      if (taken.insert(member.key_).second) map.items_.push_back(std::move(member));
+/// Makes members of keys and values that alternate. The map's own keys win, and then those of earlier merged maps.
+void DocumentBuilder::pair_up(Document& map) {
+  std::vector<Document> parts = std::exchange(map.items_, {});
+  map.items_.reserve(parts.size() / 2);
+  std::map<std::string_view, std::int32_t> lines;
+  Document merged = Document::list();
+  for (auto key = parts.begin(); key != parts.end(); key += 2) {
+    const bool merges = key->is_null() && key->text_ == "<<";
+    if (!merges && !key->is_scalar()) throw InputError(key->place_.prefix() + "expected a name as the key");
+    if (const auto [first, fresh] = lines.emplace(key->text_, key->place_.line); !fresh) {
+      const std::string remedy = merges ? "; merge several maps with '<<: [*first, *second]'"
+                                        : fmt::format(", first given on line {}", first->second);
+      throw InputError(fmt::format("{}repeated key {}{}", key->place_.prefix(), excerpt(key->text_), remedy));
+    }
+    Document& value = (merges ? merged : map.items_.emplace_back()) = std::move(key[1]);
+    value.key_ = key->text_;
+    value.place_ = std::move(key->place_);
+  }
+  for (const Document& source : merged.is_list() ? std::span{merged.items_} : std::span{&merged, 1}) {
+    if (!source.is_map()) throw InputError(merged.place_.prefix() + "'<<' needs a map or a list of maps to merge");
+    for (const Document& member : source.items_) {
+      if (lines.emplace(member.key_, 0).second) map.items_.push_back(member);
     }
   }
 }

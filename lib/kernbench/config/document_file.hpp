@@ -27,7 +27,7 @@ inline constexpr DocumentLimits large_document{.bytes = 1 * gib, .nodes = 8'000'
 Document read_document(const std::filesystem::path& file, DocumentLimits limits = {});
 
 /// The same for text in memory, which gives null if it is empty. `name` stands for the file's name, in messages and in
-/// the choice of JSON or YAML.
+/// the choice of JSON or YAML. With an empty name, messages give no place.
 Document parse_document(std::string_view text, std::string name, DocumentLimits limits = {});
 
 using EntryVisitor = std::function<void(const Document& entry)>;

@@ -7,57 +7,12 @@
 namespace kernbench {
 namespace {
 
-/// Puts quotes round the bare `NaN`, `Infinity` and `-Infinity` that Python writes. They so become text, which is
-/// harmless under a key that nobody reads, and is refused where a number is needed. It reads no further than a token.
-class BareWordQuoter : public std::streambuf {
+using namespace std::string_view_literals;
+
+/// Hands nlohmann-json one token at a time, which tells us where each of its events is.
+class JsonParser : public detail::DocumentInput, public nlohmann::json::json_sax_t {
  public:
-  explicit BareWordQuoter(std::streambuf& source) : source_(source) {}
-
- protected:
-  int_type underflow() override {
-    token_.clear();
-    if (!take()) return traits_type::eof();
-    if (token_ == "\"") {
-      take_string();
-    } else if (token_ == "/") {
-      take_comment();
-    } else if (token_ == "N" || token_ == "I" || (token_ == "-" && source_.sgetc() == 'I')) {
-      while (std::isalpha(source_.sgetc()) != 0) take();
-      if (token_ == "NaN" || token_ == "Infinity" || token_ == "-Infinity") token_ = '"' + token_ + '"';
-    }
-    setg(token_.data(), token_.data(), token_.data() + token_.size());
-    return traits_type::to_int_type(token_.front());
-  }
-
- private:
-  bool take() {
-    const int_type next = source_.sbumpc();
-    if (next == traits_type::eof()) return false;
-    token_ += traits_type::to_char_type(next);
-    return true;
-  }
-
-  void take_string() {
-    while (take() && token_.back() != '"' && token_.back() != '\n') {
-      if (token_.back() == '\\') take();
-    }
-  }
-
-  void take_comment() {
-    if (!take() || (token_ != "//" && token_ != "/*")) return;
-    const std::string_view end = token_ == "//" ? "\n" : "*/";
-    while (!std::string_view{token_}.substr(2).ends_with(end)) {
-      if (!take()) return;
-    }
-  }
-
-  std::streambuf& source_;
-  std::string token_;
-};
-
-class JsonEvents : public nlohmann::json::json_sax_t {
- public:
-  JsonEvents(detail::DocumentInput& input, DocumentBuilder& builder) : input_(input), builder_(builder) {}
+  using DocumentInput::DocumentInput;
 
   bool null() override { return add({}); }
   bool boolean(bool value) override { return add(value); }
@@ -82,11 +37,33 @@ class JsonEvents : public nlohmann::json::json_sax_t {
     const std::size_t dash = reason.find(" - ");
     reason.remove_prefix(dash != std::string_view::npos ? dash + 3 : reason.find("] ") + 2);
     if (reason.find("an empty input") != std::string_view::npos) reason = "unexpected end of input";
-    input_.consumed();
     builder_.fail("invalid JSON: " + std::string(reason.substr(0, 200)).append(likely_cause(reason)));
   }
 
  private:
+  void finish_piece() override {
+    const char first = piece_[0];
+    // The library reads one of these past a number before it reports that number.
+    if (" \t\r\n,:]}/"sv.find(first) == std::string_view::npos) builder_.move_to(line_, column_);
+    if (first == '"') {
+      while (take() && piece_.back() != '"' && piece_.back() != '\n') {
+        if (piece_.back() == '\\') take();
+      }
+    } else if (first == '/' && take()) {
+      const std::string_view end = piece_ == "/*" ? "*/" : "\n";
+      while (!std::string_view{piece_}.substr(2).ends_with(end) && take()) {
+      }
+    } else if (in_word(static_cast<unsigned char>(first))) {
+      while (in_word(source_.sgetc())) take();
+      // Python writes these bare. As text they are harmless under a key that nobody reads, and refused as a number.
+      if (piece_ == "NaN"sv || piece_ == "Infinity"sv || piece_ == "-Infinity"sv) piece_ = '"' + piece_ + '"';
+    }
+  }
+
+  static bool in_word(int letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '+' || letter == '.';
+  }
+
   [[nodiscard]] std::string_view likely_cause(std::string_view reason) const {
     if (reason.starts_with("unexpected '}'; expected string") || reason.starts_with("unexpected ']'; expected '['")) {
       return "; JSON has no comma after the last entry";
@@ -95,32 +72,27 @@ class JsonEvents : public nlohmann::json::json_sax_t {
   }
 
   bool add(Document value) {
-    input_.consumed();
     builder_.add_scalar(std::move(value));
     return true;
   }
   bool open(Document container) {
     opened_ = true;
-    input_.consumed();
     builder_.open(std::move(container));
     return true;
   }
 
-  detail::DocumentInput& input_;
-  DocumentBuilder& builder_;
   bool opened_ = false;
 };
 
 }  // namespace
 
-void detail::parse_json(DocumentInput& input, DocumentBuilder& builder) {
-  BareWordQuoter quoted{input};
-  std::istream stream{&quoted};
-  JsonEvents events{input, builder};
-  nlohmann::json::sax_parse(stream, &events, nlohmann::json::input_format_t::json, /*strict=*/true,
+void detail::parse_json(std::streambuf& source, DocumentBuilder& builder) {
+  JsonParser parser{source, builder};
+  std::istream stream{&parser};
+  nlohmann::json::sax_parse(stream, &parser, nlohmann::json::input_format_t::json, /*strict=*/true,
                             /*ignore_comments=*/true);
   // The library takes a NUL for the end of the file.
-  if (quoted.sgetc() != std::istream::traits_type::eof()) builder.fail("invalid JSON: there is more after a NUL byte");
+  if (parser.sgetc() != std::istream::traits_type::eof()) builder.fail("invalid JSON: there is more after a NUL byte");
 }
 
 std::string json_string(std::string_view text) {

@@ -1,7 +1,7 @@
 sources = files(
   'config_reader.cpp', 'document.cpp', 'document_builder.cpp', 'document_file.cpp', 'document_text.cpp',
   'json_parser.cpp', 'links.cpp', 'scalar.cpp', 'topology.cpp', 'topology_file.cpp', 'topology_keys.cpp',
-  'topology_lists.cpp', 'yaml_parser.cpp',
+  'yaml_parser.cpp',
 )
 headers = files(
   'config_reader.hpp', 'document.hpp', 'document_file.hpp', 'links.hpp', 'scalar.hpp', 'technology.hpp',

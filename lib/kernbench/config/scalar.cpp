@@ -116,6 +116,14 @@ bool parse_boolean(std::string_view text) {
   throw InputError("expected true or false, got " + excerpt(text));
 }
 
+std::size_t parse_choice(std::string_view text, const std::vector<std::string>& names) {
+  const std::string word = lower_case(trimmed(text));
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (lower_case(names[i]) == word) return i;
+  }
+  throw InputError(unknown_name("value", printable(trimmed(text)), names));
+}
+
 std::pair<std::string, std::string> split_assignment(std::string_view text) {
   const std::size_t sign = text.find('=');
   const std::string_view name = trimmed(text.substr(0, sign));
@@ -138,14 +146,14 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(first, text.find_last_not_of(spaces) + 1 - first);
 }
 
-std::string excerpt(std::string_view text) {
+std::string printable(std::string_view text) {
   // Bytes outside ASCII are escaped too: a no-break space or a typographic minus looks just like the real thing.
-  std::string shown = "'";
+  std::string shown;
   for (const char letter : text.substr(0, longest_excerpt)) {
     const auto byte = static_cast<unsigned char>(letter);
     shown += byte >= ' ' && byte <= '~' ? std::string(1, letter) : fmt::format("\\x{:02x}", byte);
   }
-  return shown + (text.size() > longest_excerpt ? "...'" : "'");
+  return shown + (text.size() > longest_excerpt ? "..." : "");
 }
 
 }  // namespace kernbench

@@ -28,6 +28,8 @@ double parse_number(std::string_view text, Bounds bounds = {});
 Index parse_integer(std::string_view text, Bounds bounds = {});
 /// `true`, `yes`, `on` or `1`, and their opposites, in any case.
 bool parse_boolean(std::string_view text);
+/// The position of the text in `names`, in any case.
+std::size_t parse_choice(std::string_view text, const std::vector<std::string>& names);
 
 /// Empty where the parser would throw.
 std::optional<double> to_number(std::string_view text);
@@ -40,7 +42,9 @@ std::pair<std::string, std::string> split_assignment(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
 std::string_view trimmed(std::string_view text);
-/// Users' text for a message: in single quotes, cut short if long, with all but printable ASCII escaped.
-std::string excerpt(std::string_view text);
+/// Users' text for a message: cut short if long, with all but printable ASCII escaped.
+std::string printable(std::string_view text);
+/// The same in single quotes.
+inline std::string excerpt(std::string_view text) { return '\'' + printable(text) + '\''; }
 
 }  // namespace kernbench

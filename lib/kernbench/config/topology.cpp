@@ -26,8 +26,7 @@ MemoryId Topology::memory_named(std::string_view name) const {
   if (found != cube.memories.end()) return found - cube.memories.begin();
   std::vector<std::string> known{"local"};
   for (const MemoryConfig& memory : cube.memories) known.push_back(memory.name);
-  const std::string quoted = excerpt(name);
-  throw InputError(unknown_name("memory", quoted.substr(1, quoted.size() - 2), known) +
+  throw InputError(unknown_name("memory", printable(name), known) +
                    (cube.memories.empty() ? " (this machine has no cube.memories)" : ""));
 }
 

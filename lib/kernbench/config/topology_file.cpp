@@ -1,11 +1,11 @@
 #include "kernbench/config/topology_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
 
-#include "kernbench/base/names.hpp"
 #include "kernbench/config/config_reader.hpp"
 #include "kernbench/config/document_file.hpp"
 #include "kernbench/config/topology_keys.hpp"
@@ -16,6 +16,9 @@ namespace {
 using detail::BoundKey;
 
 constexpr Index topology_version = 1;
+
+template <class Field>
+constexpr bool is_optional = std::is_same_v<Field, std::optional<double>> || std::is_same_v<Field, std::optional<bool>>;
 
 /// The part of a dotted path that starts at `from`.
 std::string_view name_at(std::string_view path, std::size_t from) {
@@ -32,9 +35,11 @@ void set_path(Document& root, std::string_view path, Document value) {
   map->set(std::string(path), std::move(value));
 }
 
-/// Reads one map. The paths of `keys` agree in their first `from` characters, which name that map.
-void read_section(ConfigReader in, std::span<const BoundKey> keys, std::size_t from, Topology& topology) {
-  const std::string_view section = keys[0].path.substr(0, from);
+void read_field(ConfigReader in, const BoundKey& key);
+
+/// Changes the keys that one map has, and no others. The paths of `keys` agree in their first `from` characters, which
+/// name that map.
+void read_keys(ConfigReader in, std::span<const BoundKey> keys, std::size_t from = 0) {
   if (in.node().is_scalar() && from > 0 && in.node().text().find(':') == std::string::npos) {
     in.fail(fmt::format("expected keys such as '{}', got {}", name_at(keys[0].path, from), excerpt(in.node().text())));
   }
@@ -43,72 +48,134 @@ void read_section(ConfigReader in, std::span<const BoundKey> keys, std::size_t f
     std::size_t count = 1;
     while (count < keys.size() && name_at(keys[count].path, from) == name) ++count;
     if (keys[0].path.size() > from + name.size()) {
-      if (in.has(name)) read_section(in.child(name), keys.first(count), from + name.size() + 1, topology);
+      if (in.has(name)) read_keys(in.child(name), keys.first(count), from + name.size() + 1);
     } else if (in.has(name) || in.node().find(name) != nullptr) {
-      read_value(in.child(name), keys[0]);
+      read_field(in.child(name), keys[0]);
     }
     keys = keys.subspan(count);
   }
-  if (section.empty() && in.has("links")) topology.links = detail::read_links(in.child("links"));
-  if (section == "cube." && in.has("memories")) detail::read_memories(in.child("memories"), topology.cube.memories);
   in.reject_unread_keys();
 }
 
-/// Changes the keys that the document has, and no others.
-void read_over(Topology& topology, const Document& document) {
-  ConfigReader in{document};
-  if (const auto version = in.optional<Index>("version", topology_version); version != topology_version) {
-    in.child("version").fail(fmt::format("this kernbench reads version {}, not {}", topology_version, version));
+/// Changes the memories that `in` names, and adds those that are new.
+void read_entries(ConfigReader& in, std::vector<MemoryConfig>& memories) {
+  for (const ConfigReader& member : in.members()) {
+    auto memory = std::ranges::find(memories, member.key(), &MemoryConfig::name);
+    if (memory == memories.end()) memory = memories.insert(memory, {member.key()});
+    member.locating([&] { detail::require_memory_names(memories); });
+    read_keys(member, detail::keys_of(*memory));
   }
-  read_section(in, detail::keys_of(topology), 0, topology);
 }
 
-Document placed_at(const Document& node, const Place& place) {
-  Document copy = node.is_map() ? Document::map() : node;
-  if (node.is_list()) {
-    copy = Document::list();
-    for (const Document& entry : node.items()) copy.push_back(placed_at(entry, place));
+void read_entries(ConfigReader& in, std::vector<LinkChange>& links) {
+  if (!in.node().is_null()) links.clear();
+  for (ConfigReader& entry : in.entries()) {
+    for (const char* end : {"from", "to"}) entry.required_child(end);
+    read_keys(entry, detail::keys_of(links.emplace_back()));
   }
-  if (node.is_map()) {
-    for (const Document& member : node.items()) copy.set(member.key(), placed_at(member, place));
-  }
-  copy.set_place(place);
-  return copy;
 }
 
-/// `a.b=1` as the document `{a: {b: 1}}`.
-Document override_document(const std::string& assignment) {
-  constexpr std::size_t longest_override = kib;
-  const Place place = Place::in("--set " + excerpt(assignment));
-  if (assignment.find('=') == std::string::npos || trimmed(assignment).starts_with('=') ||
-      assignment.size() > longest_override) {
-    throw InputError(place.prefix() + "expected KEY.PATH=VALUE, such as system.sips=2");
-  }
-  const auto [path, text] = split_assignment(assignment);
-  const Document value = parse_document(text, *place.source);
-  Document root;
-  // An empty value stays text, so that it is refused for a section too.
-  set_path(root, path, value.is_null() ? Document{text} : value);
-  return placed_at(root, place);
+void read_entries(ConfigReader& in, std::vector<Index>& pes) {
+  pes.clear();
+  if (in.node().text() == "all") return;
+  for (const ConfigReader& entry : in.entries()) pes.push_back(entry.as<Index>({.min = 0}));
+  if (pes.empty()) in.fail("expected 'all' or a list of a cube's PEs, such as [0, 3]");
 }
 
-}  // namespace
-
-void detail::read_value(const ConfigReader& in, const BoundKey& key) {
+void read_field(ConfigReader in, const BoundKey& key) {
   const auto read = [&]<class Field>(Field* field) {
     if constexpr (std::is_enum_v<Field>) {
-      *field = static_cast<Field>(in.one_of(spellings(*field)));
-    } else {
+      *field = static_cast<Field>(in.one_of(detail::spellings(*field)));
+    } else if constexpr (std::is_arithmetic_v<Field>) {
       *field = in.as<Field>(key.bounds);
+    } else if constexpr (std::is_same_v<Field, std::string>) {
+      *field = trimmed(in.as<Field>());
+    } else if constexpr (is_optional<Field>) {
+      *field = in.as<typename Field::value_type>(key.bounds);
+    } else {
+      read_entries(in, *field);
     }
   };
   std::visit(read, key.field);
 }
 
+void read_over(Topology& topology, const Document& document) {
+  ConfigReader in{document};
+  if (const auto version = in.optional<Index>("version", topology_version); version != topology_version) {
+    in.child("version").fail(fmt::format("this kernbench reads version {}, not {}", topology_version, version));
+  }
+  read_keys(in, detail::keys_of(topology));
+}
+
+/// `a.b=1` as the document `{a: {b: 1}}`.
+Document override_document(const std::string& assignment) {
+  constexpr std::size_t longest_override = kib;
+  if (assignment.find('=') == std::string::npos || trimmed(assignment).starts_with('=') ||
+      assignment.size() > longest_override) {
+    throw InputError("expected KEY.PATH=VALUE, such as system.sips=2");
+  }
+  const auto [path, text] = split_assignment(assignment);
+  const Document value = parse_document(text, "");
+  Document root;
+  // An empty value stays text, so that it is refused for a section too.
+  set_path(root, path, value.is_null() ? Document{text} : value);
+  return root;
+}
+
+template <class Part>
+Document with_keys(Document map, Part part);
+
+/// Null for a field that is left out.
+template <class Field>
+Document written(const Field& field) {
+  if constexpr (std::is_enum_v<Field>) {
+    return detail::spellings(field).at(static_cast<std::size_t>(field));
+  } else if constexpr (std::is_arithmetic_v<Field>) {
+    return Document::scalar(fmt::to_string(field));
+  } else if constexpr (is_optional<Field>) {
+    return field ? written(*field) : Document{};
+  } else {
+    return field;
+  }
+}
+
+Document written(const std::vector<Index>& pes) {
+  return pes.empty() ? Document{"all"} : Document::list({pes.begin(), pes.end()});
+}
+
+Document written(const std::vector<MemoryConfig>& memories) {
+  Document all = Document::map();
+  for (const MemoryConfig& memory : memories) all.set(memory.name, with_keys({}, memory));
+  return all;
+}
+
+Document written(const std::vector<LinkChange>& links) {
+  Document all = Document::list();
+  for (const LinkChange& link : links) all.push_back(with_keys({}, link));
+  return all;
+}
+
+template <class Part>
+Document with_keys(Document map, Part part) {
+  for (const BoundKey& key : detail::keys_of(part)) {
+    Document value = std::visit([](const auto* field) { return written(*field); }, key.field);
+    if (!value.is_null()) set_path(map, key.path, std::move(value));
+  }
+  return map;
+}
+
+}  // namespace
+
 Topology read_topology(const Document& document, const std::vector<std::string>& overrides) {
   Topology topology;
   read_over(topology, document);
-  for (const std::string& assignment : overrides) read_over(topology, override_document(assignment));
+  for (const std::string& assignment : overrides) {
+    try {
+      read_over(topology, override_document(assignment));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("--set {}: {}", excerpt(assignment), error.what()));
+    }
+  }
   try {
     validate(topology);
   } catch (const InputError& error) {
@@ -136,12 +203,22 @@ Topology load_topology(const std::string& preset_or_file, const std::vector<std:
 }
 
 Document to_document(const Topology& topology) {
-  Document root = Document::map({{"version", topology_version}});
-  Topology copy = topology;
-  for (const BoundKey& key : detail::keys_of(copy)) set_path(root, key.path, Document::scalar(key.text()));
-  set_path(root, "cube.memories", detail::to_document(topology.cube.memories));
-  root.set("links", detail::to_document(topology.links));
-  return root;
+  return with_keys(Document::map({{"version", topology_version}}), topology);
+}
+
+std::vector<TopologyKey> topology_keys() {
+  Topology defaults;
+  std::vector<TopologyKey> described;
+  for (const BoundKey& key : detail::keys_of(defaults)) {
+    const auto describe = [&]<class Field>(const Field* field) {
+      std::string values =
+          std::is_same_v<Field, bool> ? "false, true" : fmt::format("{} to {}", key.bounds.min, key.bounds.max);
+      if constexpr (std::is_enum_v<Field>) values = fmt::to_string(fmt::join(detail::spellings(*field), ", "));
+      described.push_back({std::string(key.path), written(*field).text(), values, std::string(key.meaning)});
+    };
+    if (!key.meaning.empty()) std::visit(describe, key.field);
+  }
+  return described;
 }
 
 }  // namespace kernbench

@@ -1,10 +1,12 @@
 #include "kernbench/config/topology_keys.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "kernbench/base/error.hpp"
-#include "kernbench/config/topology_file.hpp"
+#include <algorithm>
+#include <set>
+
+#include "kernbench/base/names.hpp"
+#include "kernbench/config/links.hpp"
 
 namespace kernbench {
 namespace {
@@ -22,10 +24,46 @@ constexpr Bounds any_cycles{0, 1e6};
 constexpr Bounds any_count{1, 65'536};
 constexpr Bounds any_kib{1, 16 * mib};
 constexpr Bounds any_tile{1, mib};
+constexpr Bounds any_gb_s{0.001, 1e9};
+constexpr Bounds any_ns{0, 1e9};
+constexpr Bounds any_price{0, 1e6};
+
+/// Takes a copy, since the tables bind fields for writing. Messages start with `prefix` and the key's path.
+template <class Part>
+void require_in_bounds(Part part, std::string_view prefix) {
+  for (const detail::BoundKey& key : detail::keys_of(part)) {
+    const auto check = [&]<class Field>(const Field* field) {
+      if constexpr (std::is_enum_v<Field>) {
+        Bounds{0, static_cast<double>(detail::spellings(*field).size() - 1)}.require(static_cast<double>(*field));
+      } else if constexpr (std::is_arithmetic_v<Field>) {
+        key.bounds.require(static_cast<double>(*field));
+      } else if constexpr (std::is_same_v<Field, std::optional<double>>) {
+        if (*field) key.bounds.require(**field);
+      }
+    };
+    try {
+      std::visit(check, key.field);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}{}: {}", prefix, key.path, error.what()));
+    }
+  }
+}
 
 void require_grid(std::string_view path, Grid grid, Index most, std::string_view what) {
   if (grid.size() <= most) return;
   throw InputError(fmt::format("{}: {} x {} is more than the limit of {} {}", path, grid.rows, grid.cols, most, what));
+}
+
+void validate_memory(const MemoryConfig& memory, Index pes) {
+  const std::string path = "cube.memories." + memory.name;
+  if (memory.capacity_gib == 0 || memory.bandwidth_gb_s == 0)
+    throw InputError(path + ": a memory needs capacity_gib and bandwidth_gb_s");
+  require_in_bounds(memory, path + ".");
+  std::set<Index> routers;
+  for (const Index pe : memory.at) {
+    if (pe < 0 || pe >= pes) throw InputError(fmt::format("{}.at: a cube has PEs 0 to {}, not {}", path, pes - 1, pe));
+    if (!routers.insert(pe).second) throw InputError(fmt::format("{}.at: PE {} is listed twice", path, pe));
+  }
 }
 
 }  // namespace
@@ -63,6 +101,7 @@ std::vector<detail::BoundKey> detail::keys_of(Topology& topology) {
     {"cube.hbm.latency_ns", &cube.hbm.latency_ns, any_ns, "Paid once by each read or write"},
     {"cube.hbm.burst_bytes", &cube.hbm.burst_bytes, any_count, "A transfer is timed by the bursts that it touches"},
     {"cube.hbm.attached_to", &cube.hbm.attached_to, {}, "A slice joins its PE's router, or sits behind the PE's port"},
+    {"cube.memories", &cube.memories},
 
     {"pe.compute", &pe.compute, {}, "With none, the machine models communication only, and refuses matrix products"},
     {"pe.clock_ghz", &pe.clock_ghz, {0.001, 1000}, "Sets the length of every cycle below"},
@@ -114,68 +153,50 @@ std::vector<detail::BoundKey> detail::keys_of(Topology& topology) {
     {"cost.package_usd_per_mm2", &cost.package_usd_per_mm2, any_price, "A SIP's substrate, by the area of its dies"},
     {"cost.bond_yield", &cost.bond_yield, {0.5, 1}, "The chance that a die is bonded well; a failure loses the SIP"},
     {"cost.hbm_usd_per_gb", &cost.hbm_usd_per_gb, any_price, "For 10^9 bytes of HBM"},
+
+    {"links", &links},
   };
   // clang-format on
 }
 
 std::vector<detail::BoundKey> detail::keys_of(MemoryConfig& memory) {
-  // clang-format off
-  return {
-    {"capacity_gib", &memory.capacity_gib, {0.000001, static_cast<double>(largest_slice) / gib}, "In each cube"},
-    {"bandwidth_gb_s", &memory.bandwidth_gb_s, any_gb_s, "Split evenly over the banks; reads and writes share it"},
-    {"latency_ns", &memory.latency_ns, any_ns, "Paid once by each read or write"},
-    {"interleave_bytes", &memory.interleave_bytes, {1, gib}, "So many bytes lie in one bank, and the next in the next"},
-  };
-  // clang-format on
+  return {{"capacity_gib", &memory.capacity_gib, {0.000001, static_cast<double>(largest_slice) / gib}},
+          {"bandwidth_gb_s", &memory.bandwidth_gb_s, any_gb_s},
+          {"latency_ns", &memory.latency_ns, any_ns},
+          {"interleave_bytes", &memory.interleave_bytes, {1, gib}},
+          {"at", &memory.at, {.min = 0}},
+          {"on_die", &memory.on_die},
+          {"pj_per_byte", &memory.pj_per_byte, any_price},
+          {"usd_per_gb", &memory.usd_per_gb, any_price}};
 }
 
-std::string detail::BoundKey::text() const {
-  const auto spell = []<class Field>(const Field* value) {
-    if constexpr (std::is_enum_v<Field>) {
-      return spellings(*value).at(static_cast<std::size_t>(*value));
-    } else {
-      return fmt::format("{}", *value);
+std::vector<detail::BoundKey> detail::keys_of(LinkChange& link) {
+  return {{"from", &link.from},
+          {"to", &link.to},
+          {"bandwidth_gb_s", &link.bandwidth_gb_s, any_gb_s},
+          {"latency_ns", &link.latency_ns, any_ns}};
+}
+
+void detail::require_memory_names(const std::vector<MemoryConfig>& memories) {
+  constexpr std::size_t longest = 32;
+  if (memories.size() > most_memories)
+    throw InputError(fmt::format("a cube may have at most {} memories", most_memories));
+  for (const MemoryConfig& memory : memories) {
+    const std::string word = lower_case(memory.name);
+    if (word == "local") throw InputError("'local' stands for the PEs' own slices; give the memory another name");
+    if (word.empty() || word.size() > longest || word[0] < 'a' || word[0] > 'z' || word == "off" ||
+        word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos) {
+      throw InputError(
+          fmt::format("a memory's name is a letter and up to {} letters, digits, '_' or '-', but not 'off'; got {}",
+                      longest - 1, excerpt(memory.name)));
     }
-  };
-  return std::visit(spell, field);
-}
-
-std::vector<TopologyKey> topology_keys() {
-  Topology defaults;
-  std::vector<TopologyKey> described;
-  for (const detail::BoundKey& key : detail::keys_of(defaults)) {
-    const auto values = [&]<class Field>(const Field* field) {
-      if constexpr (std::is_enum_v<Field>) {
-        return fmt::format("{}", fmt::join(detail::spellings(*field), ", "));
-      } else if constexpr (std::is_same_v<Field, bool>) {
-        return std::string{"false, true"};
-      } else {
-        return fmt::format("{} to {}", key.bounds.min, key.bounds.max);
-      }
-    };
-    described.push_back({std::string(key.path), key.text(), std::visit(values, key.field), std::string(key.meaning)});
-  }
-  return described;
-}
-
-void detail::require_in_bounds(const BoundKey& key, std::string_view prefix) {
-  const auto check = [&]<class Field>(const Field* field) {
-    if constexpr (std::is_enum_v<Field>) {
-      Bounds{0, static_cast<double>(spellings(*field).size() - 1)}.require(static_cast<double>(*field));
-    } else {
-      key.bounds.require(static_cast<double>(*field));
-    }
-  };
-  try {
-    std::visit(check, key.field);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}{}: {}", prefix, key.path, error.what()));
+    if (std::ranges::count(memories, memory.name, &MemoryConfig::name) > 1)
+      throw InputError("cube.memories: two are named " + memory.name);
   }
 }
 
 void validate(const Topology& topology) {
-  Topology copy = topology;
-  for (const detail::BoundKey& key : detail::keys_of(copy)) detail::require_in_bounds(key);
+  require_in_bounds(topology, "");
   require_grid("sip.cubes", topology.sip.cubes, most_cubes_in_a_sip, "cubes in a SIP");
   require_grid("cube.pes", topology.cube.pes, most_pes_in_a_cube, "PEs in a cube");
   if (topology.cube.row_multicast_noc >= topology.cube.nocs) {
@@ -191,7 +212,10 @@ void validate(const Topology& topology) {
     throw InputError(fmt::format("cube.hbm.capacity_gib: each PE's slice would be {}, more than the limit of {}",
                                  format_bytes(topology.slice_bytes()), format_bytes(largest_slice)));
   }
-  detail::validate_lists(topology);
+  detail::require_memory_names(topology.cube.memories);
+  for (const MemoryConfig& memory : topology.cube.memories) validate_memory(memory, topology.pes_per_cube());
+  for (const LinkChange& link : topology.links) require_in_bounds(link, "links: ");
+  changed_links(topology);  // Refuses a link that the machine lacks.
 }
 
 }  // namespace kernbench

@@ -1,12 +1,13 @@
 // Internal: not installed.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
-#include "kernbench/config/config_reader.hpp"
+#include "kernbench/config/scalar.hpp"
 #include "kernbench/config/topology.hpp"
 
 namespace kernbench::detail {
@@ -14,37 +15,23 @@ namespace kernbench::detail {
 /// One key of the machine, bound to its field in some Topology.
 struct BoundKey {
   std::string_view path;
-  std::variant<Index*, double*, SystemNetwork*, CubeNetwork*, HbmAttachment*, Compute*, bool*> field;
-  /// Unused for an enum.
-  Bounds bounds;
-  std::string_view meaning;
-
-  /// The field's value as YAML spells it.
-  [[nodiscard]] std::string text() const;
+  std::variant<Index*, double*, bool*, std::string*, SystemNetwork*, CubeNetwork*, HbmAttachment*, Compute*,
+               std::optional<double>*, std::optional<bool>*, std::vector<Index>*, std::vector<MemoryConfig>*,
+               std::vector<LinkChange>*>
+      field;
+  /// Of a number.
+  Bounds bounds{};
+  /// Empty for the lists and their keys, which `topology_keys` leaves out.
+  std::string_view meaning{};
 };
 
-/// Reading, checking, writing and describing a topology all go through this one table.
+/// Reading, checking, writing and describing a topology all go through these tables.
 std::vector<BoundKey> keys_of(Topology& topology);
-/// The numbers of one of `cube.memories`.
 std::vector<BoundKey> keys_of(MemoryConfig& memory);
+std::vector<BoundKey> keys_of(LinkChange& link);
 
-// Far beyond any real part.
-inline constexpr Bounds any_gb_s{0.001, 1e9};
-inline constexpr Bounds any_ns{0, 1e9};
-inline constexpr Bounds any_price{0, 1e6};
-
-void read_value(const ConfigReader& in, const BoundKey& key);
-/// Throws InputError, with `prefix` before the key's path.
-void require_in_bounds(const BoundKey& key, std::string_view prefix = {});
-
-// The keys that hold lists: `cube.memories` and `links`.
-
-/// Changes the memories that `in` names, and adds those that are new.
-void read_memories(ConfigReader in, std::vector<MemoryConfig>& memories);
-std::vector<LinkChange> read_links(const ConfigReader& in);
-Document to_document(std::vector<MemoryConfig> memories);
-Document to_document(const std::vector<LinkChange>& links);
-void validate_lists(const Topology& topology);
+/// Throws InputError for too many memories, or a name that is not allowed or is taken.
+void require_memory_names(const std::vector<MemoryConfig>& memories);
 
 /// In the order of the enumerators.
 inline std::vector<std::string> spellings(SystemNetwork /*type*/) { return {"ring", "torus", "switch"}; }

@@ -7,7 +7,7 @@
 
 #include "kernbench/base/error.hpp"
 #include "kernbench/base/names.hpp"
-#include "kernbench/config/scalar.hpp"
+#include "kernbench/config/config_reader.hpp"
 
 namespace kernbench {
 namespace {
@@ -24,19 +24,17 @@ struct ValueSpelling {
   }
 };
 
-/// "8,5", or "[8, 5]" as a row shows it.
-std::vector<Index> parse_integer_list(std::string_view text, Bounds bounds) {
-  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+/// A list, "8,5", or "[8, 5]" as a row shows it.
+std::vector<Index> read_integers(const ConfigReader& in, Bounds bounds) {
   std::vector<Index> values;
-  for (const std::string_view part : split(text, ',')) values.push_back(parse_integer(part, bounds));
-  return values;
-}
-
-std::string one_of_choices(std::string_view text, const std::vector<std::string>& choices) {
-  for (const std::string& choice : choices) {
-    if (lower_case(choice) == lower_case(text)) return choice;
+  for (const ConfigReader& entry : in.entries()) {
+    const auto written = entry.as<std::string>();
+    std::string_view text = trimmed(written);
+    if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+    for (const std::string_view part : split(text, ','))
+      values.push_back(entry.locating([&] { return parse_integer(part, bounds); }));
   }
-  throw InputError(unknown_name("value", text, choices));
+  return values;
 }
 
 }  // namespace
@@ -82,23 +80,31 @@ Param Param::text(std::string name, Default fallback, std::string help) {
 }
 
 Value Param::parse(std::string_view written) const {
-  written = trimmed(written);
+  const Document node{trimmed(written)};
+  return read(ConfigReader{node});
+}
+
+Value Param::read(const ConfigReader& in) const {
+  const Document& node = in.node();
+  const std::string word = lower_case(trimmed(node.text()));
   const bool unset_by_default = std::holds_alternative<Off>(fallback.value);
-  if (unset_by_default && lower_case(written) == (fallback.rule.empty() ? "off" : "auto")) return off;
+  if (unset_by_default && (node.is_null() || word == (fallback.rule.empty() ? "off" : "auto"))) return off;
+  if (!node.is_scalar() && (kind != Kind::integers || !node.is_list() || node.items().empty())) {
+    in.fail(fmt::format("expected one value ({}), got {}", accepted(), excerpt(to_json(node, JsonLayout::one_line))));
+  }
 
   const Bounds bounds{static_cast<double>(min), static_cast<double>(max_integer)};
   switch (kind) {
-    case Kind::integer: return parse_integer(written, bounds);
-    case Kind::integers: return parse_integer_list(written, bounds);
-    case Kind::number:
-      if (std::ranges::count(choices, lower_case(written)) > 0) return lower_case(written);
-      return parse_number(written);
-    case Kind::flag: return parse_boolean(written);
-    case Kind::choice: return one_of_choices(written, choices);
-    case Kind::dtype: return one_of_choices(name_of(parse_dtype(written)), choices);
+    case Kind::integer: return in.as<Index>(bounds);
+    case Kind::integers: return read_integers(in, bounds);
+    case Kind::number: return std::ranges::count(choices, word) > 0 ? Value{word} : Value{in.as<double>()};
+    case Kind::flag: return in.as<bool>();
+    case Kind::choice: return choices[in.one_of(choices)];
+    case Kind::dtype:
+      return choices[in.locating([&] { return parse_choice(name_of(parse_dtype(trimmed(node.text()))), choices); })];
     case Kind::text: break;
   }
-  return std::string(written);
+  return std::string(trimmed(node.text()));
 }
 
 std::string Param::accepted() const {

@@ -12,6 +12,8 @@
 
 namespace kernbench {
 
+class ConfigReader;
+
 /// A parameter that is switched off, such as attention's `window`. It is `off` on the command line and null in JSON.
 struct Off {
   Off() = default;
@@ -73,6 +75,8 @@ struct Param {
 
   /// Throws InputError, saying what was expected. `auto` gives `off`, which leaves the value to be derived.
   [[nodiscard]] Value parse(std::string_view written) const;
+  /// The same from a file, whose place the errors then give. There, null is `off` or `auto` too.
+  [[nodiscard]] Value read(const ConfigReader& in) const;
 
   /// What `parse` takes, for `kernbench list`: "1 or more", "chain, tree".
   [[nodiscard]] std::string accepted() const;

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <optional>
 
+#include "kernbench/config/config_reader.hpp"
 #include "kernbench/config/topology_file.hpp"
 #include "kernbench/data/reference_math.hpp"
 #include "kernbench/study/digest.hpp"
@@ -109,7 +110,7 @@ std::vector<Sweep::Choice> Sweep::choices_at(Index index) const {
 std::vector<NamedValue> Sweep::params_at(Index index) const {
   std::vector<NamedValue> given;
   for (const auto [key, value] : choices_at(index)) {
-    if (key->is_param) given.push_back({key->name, swept_value(spec_.bench->param(key->name), *value)});
+    if (key->is_param) given.push_back({key->name, spec_.bench->param(key->name).read(ConfigReader{*value})});
   }
   std::sort(given.begin(), given.end(), [](const NamedValue& a, const NamedValue& b) { return a.name < b.name; });
   return given;

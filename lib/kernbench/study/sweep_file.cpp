@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "kernbench/config/config_reader.hpp"
 #include "kernbench/config/document_file.hpp"
@@ -46,7 +47,7 @@ class AxisReader {
     if (param.kind == Param::Kind::integers && items.size() > 1 && std::all_of(items.begin(), items.end(), is_number)) {
       in.fail("each value of this parameter is a list, so write [[8, 5]] for one point or [[8], [5]] for two");
     }
-    for (const ConfigReader& entry : in.entries()) entry.locating([&] { return swept_value(param, entry.node()); });
+    for (const ConfigReader& entry : in.entries()) std::ignore = param.read(entry);
     add(in, {param.name, true});
   }
 
@@ -159,18 +160,6 @@ RunOptions swept_run_options(ConfigReader& in) {
 }
 
 }  // namespace
-
-Value swept_value(const Param& param, const Document& node) {
-  if (node.is_scalar()) return param.parse(node.text());
-  if (node.is_null() && std::holds_alternative<Off>(param.fallback.value)) return off;
-  if (!node.is_list() || param.kind != Param::Kind::integers) {
-    throw InputError(
-        fmt::format("expected one value ({}), got {}", param.accepted(), excerpt(to_json(node, JsonLayout::one_line))));
-  }
-  std::string joined;
-  for (const Document& item : node.items()) joined += "," + item.text();
-  return param.parse(joined.erase(0, 1));
-}
 
 SweepSpec read_sweep(const BenchRegistry& benches, const std::filesystem::path& file) {
   return read_sweep(benches, read_document(file), file.parent_path());

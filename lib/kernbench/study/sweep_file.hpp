@@ -41,7 +41,4 @@ SweepSpec read_sweep(const BenchRegistry& benches, const std::filesystem::path& 
 /// The same from a tree, whose paths are relative to `folder`.
 SweepSpec read_sweep(const BenchRegistry& benches, const Document& document, const std::filesystem::path& folder);
 
-/// The value that a node of a sweep file gives `param`. Throws InputError.
-Value swept_value(const Param& param, const Document& node);
-
 }  // namespace kernbench
