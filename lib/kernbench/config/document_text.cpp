@@ -1,4 +1,5 @@
-// Writes a Document as JSON or YAML.
+// Writes a Document as JSON or YAML. nlohmann-json would give each number of a list a line, and yaml-cpp's emitter
+// needs as much help with quotes and layout as this, and is slower.
 
 #include <algorithm>
 #include <cmath>
