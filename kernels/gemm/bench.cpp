@@ -146,9 +146,12 @@ std::vector<Tunable> tunables(const Point& point) {
 void hand_over(Run& run, const Tensor& out) {
   if (run.wants_output("out")) run.output("out", run.context().to_host(out));
   if (!run.verifying()) return;
-  const auto& expected =
-      run.shared("gemm reference", [&] { return reference(values_of(run), work_of(run).epilogue, run.threads()); });
-  run.verify(verify(run.context().to_host(out), expected));
+  const auto& expected = run.shared("gemm reference", [&] {
+    return Expected{values_of(run), work_of(run).epilogue, run.threads()};
+  });
+  Index step = run.has("block_k") ? run.integer("block_k") : run.topology().pe.scheduler.tile.k;
+  if (run.has("group_size")) step = std::min(step, run.integer("group_size"));
+  run.verify(run.context().to_host(out), expected.output, expected.tolerance(out.dtype(), step));
 }
 
 Result simulate_grid(Run& run) {

@@ -4,7 +4,7 @@
 
 namespace kernbench {
 
-/// Adds `gemm`; see docs/benches.md.
+/// Adds `gemm`; see docs/gemm.md.
 void add_gemm_bench(BenchRegistry& benches);
 
 }  // namespace kernbench

@@ -17,9 +17,7 @@ void require_layout(const Tensors& t, const Epilogue& epilogue) {
   require_shape(t.b, {t.a.shape()[1], t.out.shape()[1]}, "b");
   require_summed(t.a, "a");
   require_summed(t.b, "b");
-  const Sharding product = product_layout(t.a.sharding(), t.b.sharding());
-  if (!holds(product, t.out.sharding())) require_sharding(t.out, product, "out");
-
+  require_product_layout(t.a.sharding(), t.b.sharding(), t.out, "out");
   const Index groups = t.scale ? std::max<Index>(t.scale.shape()[0], 1) : 1;
   const Operands<Sharding> needs = needs_of(t.a.sharding(), t.b.sharding(), t.out.sharding(), epilogue, groups);
   require_holding(t.a, needs.a, "a");

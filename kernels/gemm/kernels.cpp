@@ -123,7 +123,7 @@ class Half {
       const Tile result = co_await tl_.cast(sums_, corner(staging_, own_.rows.count, own_.cols.count));
       stored = tl_.store(target_, result);
     }
-    own_ = {cut(place_.rows, block.rows.count), cut(place_.cols, block.cols.count)};
+    own_ = {clipped(place_.rows, block.rows.count), clipped(place_.cols, block.cols.count)};
     sums_ = {};
     if (own_.rows.count == 0 || own_.cols.count == 0) co_return;
     const Range rows{block.rows.first + own_.rows.first, own_.rows.count};
@@ -149,10 +149,6 @@ class Half {
   Pending<Tile> residual;
 
  private:
-  static Range cut(Range range, Index end) {
-    return {range.first, std::clamp<Index>(end - range.first, 0, range.count)};
-  }
-
   TLContext& tl_;
   const Operands<TensorRef>& refs_;
   /// Within a whole block, and within the present one.

@@ -11,7 +11,6 @@
 #include "kernbench/runtime/requirements.hpp"
 
 namespace kernbench::gemm {
-namespace {
 
 /// A row or a column of the grid, over which one factor's K is spread.
 struct GridLine {
@@ -32,13 +31,7 @@ struct GridLine {
   }
 };
 
-/// What the kernels of one launch share.
-struct GridLaunch {
-  Tensors tensors;
-  GridPlan plan;
-  std::vector<GridLine> rows{};
-  std::vector<GridLine> cols{};
-};
+namespace {
 
 /// `count` PEs of the plan, `stride` apart. `axis` is K's in `factor`.
 GridLine line_of_grid(Context& ctx, const GridPlan& plan, Index first, Index count, Index stride,
@@ -50,24 +43,6 @@ GridLine line_of_grid(Context& ctx, const GridPlan& plan, Index first, Index cou
     depths.push_back((factor.part_of(pes.back())->*axis).span());
   }
   return {ccl::Group{ctx, std::move(pes)}, std::move(depths)};
-}
-
-Task<> grid_kernel(TLContext& tl, const GridLaunch* launch) {
-  const GridPlan& plan = launch->plan;
-  const Tensors& all = launch->tensors;
-  const PeId pe = tl.pe();
-  const Index rank = plan.layouts.out.part_of(pe) - plan.layouts.out.parts().data();
-  const GridLine& row = launch->rows[rank / plan.grid.cols];
-  const GridLine& col = launch->cols[rank % plan.grid.cols];
-  const Operands<TensorRef> own = shards_on(pe, all);
-  const Supply::Fetch a = [&](const Region& block, const Tile& into) {
-    return row.fetch(tl, block.cols, into, [&](Range depth) { return own.a.rows(block.rows).cols(depth); });
-  };
-  const Supply::Fetch b = [&](const Region& block, const Tile& into) {
-    return col.fetch(tl, block.rows, into, [&](Range depth) { return own.b.rows(depth).cols(block.cols); });
-  };
-  const Supply supply{plan.each, a, b};
-  co_await blocked_kernel(tl, own, plan.each.epilogue, plan.block, {}, &supply);
 }
 
 /// Exactly, since a PE whose block of the output is empty still reads its shard's shape.
@@ -131,7 +106,13 @@ GridPlan plan_multicast(const Work& whole, const std::vector<PeId>& pes, Grid gr
   return {pes, grid, std::move(layouts), each, block, scratch_needed(each, block)};
 }
 
-Result launch_multicast(Context& ctx, const Tensors& tensors, const GridPlan& plan) {
+struct GridProduct::Lines {
+  std::vector<GridLine> rows;
+  std::vector<GridLine> cols;
+};
+
+GridProduct::GridProduct(Context& ctx, const Tensors& operands, GridPlan planned)
+    : tensors(operands), plan(std::move(planned)) {
   ctx.topology().require_compute("gemm");
   const Work& each = plan.each;
   static_cast<void>(bind(each.epilogue, shards_on(0, tensors)));
@@ -144,16 +125,39 @@ Result launch_multicast(Context& ctx, const Tensors& tensors, const GridPlan& pl
   if (tensors.a.dtype() != each.a_dtype || tensors.b.dtype() != each.b_dtype || tensors.out.dtype() != each.out_dtype)
     throw InputError("a, b and out must have the types that the product was planned for");
 
-  const auto launch = std::make_shared<GridLaunch>(GridLaunch{tensors, plan});
+  Lines made;
   const auto [rows, cols] = plan.grid;
   for (Index row = 0; row < rows; ++row)
-    launch->rows.push_back(line_of_grid(ctx, plan, row * cols, cols, 1, plan.layouts.a, &Part::cols));
+    made.rows.push_back(line_of_grid(ctx, plan, row * cols, cols, 1, plan.layouts.a, &Part::cols));
   for (Index col = 0; col < cols; ++col)
-    launch->cols.push_back(line_of_grid(ctx, plan, col, rows, cols, plan.layouts.b, &Part::rows));
-  const Key key{tensors.a,        tensors.b,     tensors.out,     tensors.bias, tensors.scale,
-                tensors.residual, each.epilogue, each.group_size, plan.block,   rows};
+    made.cols.push_back(line_of_grid(ctx, plan, col, rows, cols, plan.layouts.b, &Part::rows));
+  lines = std::make_shared<const Lines>(std::move(made));
+}
+
+Task<> multicast_kernel(TLContext& tl, const GridProduct& product) {
+  const GridPlan& plan = product.plan;
+  const Tensors& all = product.tensors;
+  const PeId pe = tl.pe();
+  const Index rank = plan.layouts.out.part_of(pe) - plan.layouts.out.parts().data();
+  const GridLine& row = product.lines->rows[rank / plan.grid.cols];
+  const GridLine& col = product.lines->cols[rank % plan.grid.cols];
+  const Operands<TensorRef> own = shards_on(pe, all);
+  const Supply::Fetch a = [&](const Region& block, const Tile& into) {
+    return row.fetch(tl, block.cols, into, [&](Range depth) { return own.a.rows(block.rows).cols(depth); });
+  };
+  const Supply::Fetch b = [&](const Region& block, const Tile& into) {
+    return col.fetch(tl, block.rows, into, [&](Range depth) { return own.b.rows(depth).cols(block.cols); });
+  };
+  const Supply supply{plan.each, a, b};
+  co_await blocked_kernel(tl, own, plan.each.epilogue, plan.block, {}, &supply);
+}
+
+Result launch_multicast(Context& ctx, const Tensors& tensors, const GridPlan& plan) {
+  const auto product = std::make_shared<const GridProduct>(ctx, tensors, plan);
+  const Key key{tensors.a,        tensors.b,          tensors.out,          tensors.bias, tensors.scale,
+                tensors.residual, plan.each.epilogue, plan.each.group_size, plan.block,   plan.grid.rows};
   return ctx.launch_on(plan.pes, "gemm", Reuse{key, {}, true},
-                       [launch](TLContext& tl) { return grid_kernel(tl, launch.get()); });
+                       [product](TLContext& tl) { return multicast_kernel(tl, *product); });
 }
 
 }  // namespace kernbench::gemm

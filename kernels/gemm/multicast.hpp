@@ -35,4 +35,18 @@ GridPlan plan_multicast(const Work& whole, const std::vector<PeId>& pes, Grid gr
 /// planned, or has another type.
 Result launch_multicast(Context& ctx, const Tensors& tensors, const GridPlan& plan);
 
+/// A product's checked tensors and its Groups, for a kernel of your own.
+struct GridProduct {
+  /// Throws as `launch_multicast` does.
+  GridProduct(Context& ctx, const Tensors& operands, GridPlan planned);
+
+  struct Lines;
+  Tensors tensors;
+  GridPlan plan;
+  std::shared_ptr<const Lines> lines;
+};
+
+/// One PE's share of `launch_multicast`. Every PE of the plan awaits it.
+Task<> multicast_kernel(TLContext& tl, const GridProduct& product);
+
 }  // namespace kernbench::gemm

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernbench/runtime/requirements.hpp"
 #include "kernbench/tl/select.hpp"
 
 namespace kernbench::gemm {
@@ -43,6 +44,11 @@ Operands<TensorRef> used_by(const Epilogue& epilogue, Operands<TensorRef> refs) 
   if (!takes(epilogue, "scale")) refs.scale = {};
   if (!takes(epilogue, "residual")) refs.residual = {};
   return refs;
+}
+
+void require_product_layout(const Sharding& a, const Sharding& b, const Tensor& out, std::string_view role) {
+  const Sharding product = product_layout(a, b);
+  if (!holds(product, out.sharding())) require_sharding(out, product, role);
 }
 
 Operands<Sharding> needs_of(const Sharding& a, const Sharding& b, const Sharding& out, const Epilogue& epilogue,

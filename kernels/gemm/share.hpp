@@ -7,6 +7,9 @@
 
 namespace kernbench::gemm {
 
+/// Throws InputError unless `out` lies as `product_layout(a, b)`, or as a finer split of that.
+void require_product_layout(const Sharding& a, const Sharding& b, const Tensor& out, std::string_view role);
+
 /// What each PE must hold of the operands, to give its part of `out`. Those that the epilogue does not take are
 /// default-constructed. `groups` is the number of rows of `scale`. Throws InputError where K is split and the epilogue
 /// cannot be.

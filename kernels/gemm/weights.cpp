@@ -6,6 +6,7 @@
 #include <span>
 
 #include "kernbench/kernels/gemm/kernels.hpp"
+#include "kernbench/kernels/gemm/share.hpp"
 #include "kernbench/runtime/requirements.hpp"
 #include "kernbench/tl/select.hpp"
 
@@ -77,6 +78,8 @@ Sharding scales_layout(const Sharding& matrix, const Coding& coding) {
 }
 
 Product product_with(const Weights& weights, PeId pe, Range rows, const TensorRef& a, const TensorRef& out) {
+  if (weights.scales ? std::min(weights.coding.group_size, weights.coding.scale_cols) < 1 : weights.coding.packed())
+    throw InputError("packed weights need scales, and scales need a group_size and a scale_cols of 1 or more");
   const auto rows_of = [&](const Tensor& tensor, Index unit) {
     const TensorRef shard = tensor.on(pe);
     return select(shard, covering(rows, unit), shard.part().cols);
@@ -128,6 +131,7 @@ Result linear(Context& ctx, const Tensor& x, const Weights& weights, const Tenso
   require_shape(x, {out.shape()[0], layout.shape()[0]}, "linear's x");
   require_shape(out, {x.shape()[0], layout.shape()[1]}, "linear's out");
   require_summed(x, "linear's x");
+  require_product_layout(x.sharding(), layout, out, "linear's out");
   const auto products_of = [=](PeId pe) {
     const TensorRef target = out.on(pe);
     if (target.size() == 0) return std::vector<Product>{};
@@ -181,6 +185,26 @@ Result per_head(Context& ctx, const Tensor& x, const Tensor& matrices, const Ten
   };
   return launch_products(ctx, out.pes(), Key{"per head", x, matrices, out, how.heads, how.shared_input, how.transposed},
                          products_of);
+}
+
+std::vector<double> per_head_reference(const HostArray& x, const HostArray& matrices, const PerHead& how) {
+  const HeadSizes sizes{x.shape(), matrices.shape(), how};
+  const std::vector<double> inputs = x.to<double>();
+  const std::vector<double> weights = matrices.to<double>();
+  const Index pitch = matrices.shape()[1];
+  std::vector<double> out;
+  for (const Range row : blocks(x.size(), x.shape()[1])) {
+    for (Index head = 0; head < how.heads; ++head) {
+      const auto own = inputs.begin() + row.first + (how.shared_input ? 0 : head * sizes.in);
+      for (Index col = 0; col < sizes.product; ++col) {
+        double& sum = out.emplace_back();
+        for (Index k = 0; k < sizes.depth; ++k)
+          sum += own[k] * weights[head * sizes.stored + (how.transposed ? col * pitch + k : k * pitch + col)];
+      }
+      out.insert(out.end(), own + sizes.depth, own + sizes.in);
+    }
+  }
+  return out;
 }
 
 }  // namespace kernbench::gemm

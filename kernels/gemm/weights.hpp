@@ -73,5 +73,6 @@ PerHeadLayouts per_head_layouts(const Shape& x, const Sharding& rows, const Shar
 
 /// Multiplies each head's first columns by its matrix. Any columns after those follow the product unchanged.
 Result per_head(Context& ctx, const Tensor& x, const Tensor& matrices, const Tensor& out, const PerHead& how);
+std::vector<double> per_head_reference(const HostArray& x, const HostArray& matrices, const PerHead& how);
 
 }  // namespace kernbench::gemm

@@ -49,6 +49,26 @@ TEST_CASE("the GEMM reference gives a product worked out by hand") {
   CHECK(gemm::reference(in, parse_epilogue("bias,relu,scale=0.5,residual")) == std::vector<double>{17, 26, 3, 4});
 }
 
+TEST_CASE("the check allows for the rounding of long sums and of terms that cancel, and still misses no term") {
+  const auto expected_of = [](const std::vector<float>& row) {
+    const Index k = std::ssize(row);
+    return gemm::Expected{
+        {HostArray::of(row, {1, k}, DType::f32), HostArray::of(std::vector(k, 1.0F), {k, 1}, DType::f32)}, {}};
+  };
+  const gemm::Expected ones = expected_of(std::vector(39'999, 1.0F));
+  CHECK(ones.tolerance(DType::f32, 64) == 1e-5);
+  CHECK(ones.tolerance(DType::f32, 1) == doctest::Approx(200 * 0x1p-23).scale(0));
+  CHECK(ones.tolerance(DType::f32, 1) < 1.0 / 39'999);
+  CHECK(ones.tolerance(DType::f16, 1) == 2e-3);
+  // Four roundings, at the size of the terms and not of their sum.
+  CHECK(expected_of({3000, 1, -3000}).tolerance(DType::f32, 3) ==
+        doctest::Approx(2 * std::sqrt(18'000'001) * 0x1p-23).scale(0));
+
+  std::vector<Assignment> params = sizes(1, 1, 4096);
+  params.insert(params.end(), {{"dtype", "f32"}, {"seed", "30"}});
+  for (const Row& row : gemm_rows({.params = params})) CHECK(row.error == "");
+}
+
 TEST_CASE("the GEMM panels match the reference on ragged sizes, every type and epilogue, sanitized and jittered") {
   const std::array epilogues{
       "off", "bias,relu", "dequant", "dequant,bias,gelu,residual", "scale=0.25,silu", "dequant=2,bias=1"};

@@ -2,6 +2,7 @@
 #include "kernbench/kernels/gemm/kernels.hpp"
 #include "kernbench/kernels/gemm/plan.hpp"
 #include "kernbench/kernels/gemm/reference.hpp"
+#include "kernbench/kernels/gemm/weights.hpp"
 #include "kernbench/kernels/reshard/reshard.hpp"
 #include "kernbench/kernels/rowwise/elementwise.hpp"
 #include "support/kernels.hpp"
@@ -116,6 +117,35 @@ TEST_CASE("a product names the layout that it needs") {
         Has{"a (tensor 'x') has the wrong layout: PE 0 must hold every row and columns 0 to 1"});
   CHECK(refusal(Layout::cols(pes), Layout::rows(pes), Layout::partial(pes), "relu") ==
         Has{"no activation can be applied"});
+}
+
+TEST_CASE("per_head matches its reference, with a shared input or transposed, and carries further columns") {
+  Context ctx{default_topology(), {.sanitize = true}};
+  const Tensor matrices = ctx.random({5, 3 * 4}, DType::f32, 1, Layout::cols({0, 1}, 4));
+  for (const auto& [how, inputs] : {std::pair{gemm::PerHead{3}, 3 * 7}, {{3, true}, 5}, {{3, false, true}, 3 * 6}}) {
+    const gemm::PerHeadLayouts layouts =
+        per_head_layouts({9, inputs}, Layout::replicated({0, 1}).of({9}), matrices.sharding(), how);
+    const Tensor x = ctx.random({9, inputs}, DType::f32, 2, layouts.x);
+    const Tensor out = ctx.empty(layouts.out.shape(), DType::f32, layouts.out);
+    per_head(ctx, x, matrices, out, how);
+    CHECK(verify(ctx.to_host(out), per_head_reference(ctx.to_host(x), ctx.to_host(matrices), how)).problem() == "");
+  }
+}
+
+TEST_CASE("linear refuses an out that would hide partial sums, and scales with no groups") {
+  Context ctx{default_topology()};
+  const Layout both = Layout::replicated({0, 1});
+  const Tensor x = ctx.random({3, 8}, DType::f32, 1, both);
+  gemm::Weights weights{ctx.random({8, 5}, DType::f32, 2, Layout::rows({0, 1}))};
+  const Tensor copies = ctx.empty({3, 5}, DType::f32, both, "copies");
+  CHECK(error_of<InputError>([&] { linear(ctx, x, weights, copies); }) ==
+        Has{"linear's out (tensor 'copies') has the wrong layout"});
+
+  const Tensor terms = ctx.empty({3, 5}, DType::f32, Layout::partial({0, 1}));
+  linear(ctx, x, weights, terms);
+  CHECK(verify(ctx.to_host(terms), gemm::reference({ctx.to_host(x), ctx.to_host(weights.matrix)}, {})).passed());
+  weights.scales = ctx.random({1, 5}, DType::f32, 3, both);
+  CHECK(error_of([&] { linear(ctx, x, weights, terms); }) == Has{"scales need a group_size"});
 }
 
 }  // namespace
