@@ -1,2 +1,2 @@
-sources = files('overlap.cpp', 'plan.cpp', 'reshard.cpp')
+sources = files('messages.cpp', 'overlap.cpp', 'plan.cpp', 'reshard.cpp')
 headers = files('overlap.hpp', 'plan.hpp', 'reshard.hpp', 'teams.hpp')
