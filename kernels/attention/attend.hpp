@@ -1,6 +1,6 @@
 #pragma once
 
-// Attention over a KV cache, as an operator. docs/attention.md has an example, and reference.hpp the check.
+// Attention over a KV cache, as an operator. docs/kv-cache.md has an example, and reference.hpp the check.
 
 #include <map>
 #include <memory>

@@ -13,19 +13,13 @@ namespace kernbench {
 namespace attention {
 namespace {
 
-struct Variant {
-  std::string name;
-  Scheme scheme;
-  std::string summary;
-  std::vector<NamedValue> defaults{};
-  bool on_request = false;
-};
-
 /// The four cases, and then the shardings that run when they are named.
-std::vector<Variant> and_the_others(const Scheme& ulysses, std::vector<Variant> cases) {
+std::vector<Variant> and_the_others(const Scheme& ulysses, const std::vector<Variant>& more,
+                                    std::vector<Variant> cases) {
   cases.push_back({"replicated", replicated, "All keys on every PE, and all PEs split the queries", {}, true});
   cases.push_back({"pass_q", pass_q, "Keys split over cubes and kept there; the queries go round", {}, true});
   cases.push_back({"ulysses", ulysses, "Case 1 after an all-to-all in each cube, from tokens to heads", {}, true});
+  cases.insert(cases.end(), more.begin(), more.end());
   return cases;
 }
 
@@ -60,38 +54,38 @@ std::vector<NamedValue> sizes(Index cubes, Index pes, Index t_q, Index s_kv, Ind
   return {{"C", cubes}, {"P", pes}, {"T_q", t_q}, {"S_kv", s_kv}, {"h_q", h_q}, {"d_head", Index{64}}};
 }
 
-Bench prefill_bench() {
-  return complete(
-      {.name = "gqa-prefill",
-       .long_name = "milestone-gqa-prefill-long-ctx-4cases",
-       .summary = "Attention over a prompt, with the KV cache placed in four ways",
-       .params = declare_params(Derived{"S_kv"}, 4096)},
-      and_the_others(prefill::ulysses, {{"cube_sp_pe_tp", prefill::cube_sp_pe_tp,
-                                         "Case 1: keys split over cubes and rotated, queries split over all PEs"},
-                                        {"cube_repl_pe_tp", prefill::cube_repl_pe_tp,
-                                         "Case 2: all keys on every PE; the first cube's PEs split the queries"},
-                                        {"cube_repl_pe_sp", prefill::cube_repl_pe_sp,
-                                         "Case 3: keys split over each cube's PEs; every cube does everything"},
-                                        {"cube_sp_pe_sp", prefill::cube_sp_pe_sp,
-                                         "Case 4: keys split over all PEs and rotated, queries split over cubes"}}),
-      "single_kv_group_prefill_long_ctx_gqa_");
+Bench prefill_bench(const std::vector<Variant>& more) {
+  return complete({.name = "gqa-prefill",
+                   .long_name = "milestone-gqa-prefill-long-ctx-4cases",
+                   .summary = "Attention over a prompt, with the KV cache placed in four ways",
+                   .params = declare_params(Derived{"S_kv"}, 4096)},
+                  and_the_others(prefill::ulysses, more,
+                                 {{"cube_sp_pe_tp", prefill::cube_sp_pe_tp,
+                                   "Case 1: keys split over cubes and rotated, queries split over all PEs"},
+                                  {"cube_repl_pe_tp", prefill::cube_repl_pe_tp,
+                                   "Case 2: all keys on every PE; the first cube's PEs split the queries"},
+                                  {"cube_repl_pe_sp", prefill::cube_repl_pe_sp,
+                                   "Case 3: keys split over each cube's PEs; every cube does everything"},
+                                  {"cube_sp_pe_sp", prefill::cube_sp_pe_sp,
+                                   "Case 4: keys split over all PEs and rotated, queries split over cubes"}}),
+                  "single_kv_group_prefill_long_ctx_gqa_");
 }
 
-Bench decode_bench() {
-  return complete(
-      {.name = "gqa-decode",
-       .long_name = "milestone-gqa-decode-long-ctx-4cases",
-       .summary = "Attention for one new token, with the KV cache placed in four ways",
-       .params = declare_params(Index{1}, 131072)},
-      and_the_others(decode::ulysses, {{"cube_sp_pe_tp", decode::cube_sp_pe_tp,
-                                        "Case 1: keys split over cubes, queries over PEs; each lane reduces"},
-                                       {"cube_repl_pe_tp", decode::cube_repl_pe_tp,
-                                        "Case 2: all keys on every PE; the first cube's PEs split the queries"},
-                                       {"cube_repl_pe_sp", decode::cube_repl_pe_sp,
-                                        "Case 3: keys split over each cube's PEs; every cube does everything"},
-                                       {"cube_sp_pe_sp", decode::cube_sp_pe_sp,
-                                        "Case 4: keys split over all PEs; reduced in each cube, then across cubes"}}),
-      "single_kv_group_decode_long_ctx_gqa_");
+Bench decode_bench(const std::vector<Variant>& more) {
+  return complete({.name = "gqa-decode",
+                   .long_name = "milestone-gqa-decode-long-ctx-4cases",
+                   .summary = "Attention for one new token, with the KV cache placed in four ways",
+                   .params = declare_params(Index{1}, 131072)},
+                  and_the_others(decode::ulysses, more,
+                                 {{"cube_sp_pe_tp", decode::cube_sp_pe_tp,
+                                   "Case 1: keys split over cubes, queries over PEs; each lane reduces"},
+                                  {"cube_repl_pe_tp", decode::cube_repl_pe_tp,
+                                   "Case 2: all keys on every PE; the first cube's PEs split the queries"},
+                                  {"cube_repl_pe_sp", decode::cube_repl_pe_sp,
+                                   "Case 3: keys split over each cube's PEs; every cube does everything"},
+                                  {"cube_sp_pe_sp", decode::cube_sp_pe_sp,
+                                   "Case 4: keys split over all PEs; reduced in each cube, then across cubes"}}),
+                  "single_kv_group_decode_long_ctx_gqa_");
 }
 
 Bench llama_bench() {
@@ -132,9 +126,9 @@ Bench long_context_bench() {
 }  // namespace
 }  // namespace attention
 
-void add_attention_benches(BenchRegistry& benches) {
-  benches.add(attention::prefill_bench());
-  benches.add(attention::decode_bench());
+void add_attention_benches(BenchRegistry& benches, const std::vector<attention::Variant>& more) {
+  benches.add(attention::prefill_bench(more));
+  benches.add(attention::decode_bench(more));
   benches.add(attention::llama_bench());
   benches.add(attention::long_context_bench());
 }

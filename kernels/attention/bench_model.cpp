@@ -133,7 +133,8 @@ std::vector<Param> model_params() {
 void derive_from_model(Point& point, const std::string& path) {
   const ModelReading& reading = model_reading(point, path);
   if (const auto* unknown = std::get_if<model::UnknownFamily>(&reading)) {
-    if (!point.given("h_q") || !point.given("h_kv") || !point.given("d_head")) throw InputError(unknown->what());
+    if (!point.given("h_q") || !point.given("h_kv") || !point.given("d_head"))
+      throw InputError(fmt::format("{}, or give the sizes by -p h_q, h_kv and d_head", unknown->what()));
     if (unknown->layers) point.derive("layers", *unknown->layers);
     return;
   }

@@ -18,10 +18,6 @@ void require_group(const Topology& topology, const Settings& settings) {
   if (settings.pes < 1 || settings.pes > topology.pes_per_cube()) {
     throw InputError(fmt::format("P must be from 1 to a cube's {} PEs, got {}", topology.pes_per_cube(), settings.pes));
   }
-  if (settings.scheme.cubes.rotates && settings.scheme.pes.rotates) {
-    throw InputError("a scheme has a ring of cubes or a ring of PEs, not both");
-  }
-  if (settings.scheme.cubes.trades) throw InputError("only the PEs of a cube can trade tokens for heads");
   if (settings.tile_q.value_or(1) < 1 || settings.tile_kv.value_or(1) < 1) {
     throw InputError("tile_q and tile_kv must be at least 1");
   }
@@ -57,6 +53,7 @@ Plan::Plan(const Topology& topology, const CostModel& costs, Settings settings)
   topology_.require_compute("attention");
   validate(problem());
   require_group(topology_, settings_);
+  validate(settings_.scheme);
   const Index places = topology_.cube_count() / settings_.cubes;
   sequence_places_ = column_cuts(problem().h_kv, problem().batch, places, false);
   head_places_ = std::min(places / sequence_places_, problem().h_kv);
@@ -106,7 +103,7 @@ Load Plan::heaviest_load(bool gathers, ccl::TreeShape shape) const {
   load.set_keys(problem().layer(), problem().t_q, longest, token_parts_,
                 gathers ? key_parts_ / std::ssize(ring) : key_parts_);
   load.merging = merge_cost(topology_, first_ranks(&Sharing::merges), shape, scheme.pes.merges ? 1 : settings_.pes);
-  if (scheme.kernel != pass_keys) {
+  if (scheme.cubes.passes_queries() || scheme.pes.passes_queries()) {
     load.jobs *= std::min(std::ssize(ring), ceil_div(problem().t_q * head_parts_, settings_.pes));
   } else if (ring.size() > 1) {
     // Half the lanes go each way round, at the pace of the slowest step.

@@ -89,6 +89,11 @@ Block Rank::block_of(const Seat& other, const Job& job, Range tiles) const {
                tiles);
 }
 
+void Rank::load_keys(TLContext& tl, const Job& job, KvTile& kv) const {
+  const KvPiece own = kv.piece(seat.keys);
+  if (own.keys.count > 0) kv.load(tl, own, job.k.rows(own.keys), job.v.rows(own.keys));
+}
+
 std::vector<Rank> wire_ranks(Context& ctx, const std::shared_ptr<const Plan>& plan) {
   const Settings& settings = plan->settings();
   std::vector<Rank> ranks;

@@ -46,6 +46,8 @@ struct Rank {
   /// Its own, or those of another rank of its group, which it neither loads nor stores.
   [[nodiscard]] Block block(const Job& job, Range tiles) const;
   [[nodiscard]] Block block_of(const Seat& other, const Job& job, Range tiles) const;
+  /// Starts loading those keys of a tile that this rank holds.
+  void load_keys(TLContext& tl, const Job& job, KvTile& kv) const;
 };
 
 /// One for each PE that works, with its ring and its merging wired.

@@ -21,6 +21,8 @@ struct Sharing {
   /// Whether a cube's PEs hold the tensors split by tokens, and trade those for heads before the kernel and back after.
   bool trades = false;
 
+  /// A ring that merges has its queries go round, and any other its keys.
+  [[nodiscard]] constexpr bool passes_queries() const { return rotates && merges; }
   bool operator==(const Sharing&) const = default;
 
   static const Sharing split_queries, ring, ring_all_queries, ring_and_merge, reduce, repeat, first_only,
@@ -59,6 +61,9 @@ struct Scheme {
   [[nodiscard]] constexpr bool reduces() const { return cubes.merges || pes.merges; }
   bool operator==(const Scheme&) const = default;
 };
+
+/// Throws InputError for two rings, and where a stock kernel would not bring every query to each key once.
+void validate(const Scheme& scheme);
 
 /// The four cases of the prefill study.
 namespace prefill {

@@ -7,12 +7,6 @@
 namespace kernbench::attention {
 namespace {
 
-/// Starts loading those keys of a tile that the rank holds.
-void load_own(TLContext& tl, const Rank& rank, const Job& job, KvTile& kv) {
-  const KvPiece own = kv.piece(rank.seat.keys);
-  if (own.keys.count > 0) kv.load(tl, own, job.k.rows(own.keys), job.v.rows(own.keys));
-}
-
 Task<> attend_to_own_keys(TLContext& tl, const Rank& rank, const Job& job, const Block& block, Folder& folder) {
   const Stripe stripe = rank.seat.keys;
   const Range seen = stripe.local(block.keys_seen());
@@ -20,7 +14,7 @@ Task<> attend_to_own_keys(TLContext& tl, const Rank& rank, const Job& job, const
   for (const Range tile : block.key_tiles(tl, stripe, seen, rank.tiling())) {
     if (block.scores(stripe, part_of(seen, tile)) == 0) continue;
     Folder::Keys* const kv = co_await folder.take(stripe, part_of(seen, tile));
-    load_own(tl, rank, job, *kv);
+    rank.load_keys(tl, job, *kv);
     co_await folder.fold(*kv);
   }
   co_await folder.finish();
@@ -51,7 +45,7 @@ Task<> circulate(TLContext& tl, const Rank& rank, const Job& job, const Block& b
   for (const Range tile :
        block.key_tiles(tl, rank.seat.keys, {rank.seat.keys.local(seen).first, most_keys}, rank.tiling())) {
     Folder::Keys* kv = co_await folder.take(rank.seat.keys, part_of(rank.seat.keys.local(seen), tile));
-    load_own(tl, rank, job, *kv);
+    rank.load_keys(tl, job, *kv);
     co_await folder.fold(*kv);
     for (Index step = 1; step < rank.ring.size(); ++step) {
       const Stripe theirs = rank.upstream[step].keys;
@@ -70,10 +64,17 @@ Task<> gather(TLContext& tl, const Rank& rank, const Job& job, const Block& bloc
   const Range keys = stripe.local(seen);
   for (const Range tile : block.key_tiles(tl, stripe, keys, rank.tiling())) {
     Folder::Keys* const kv = co_await folder.take(stripe, part_of(keys, tile));
-    load_own(tl, rank, job, *kv);
+    rank.load_keys(tl, job, *kv);
     for (Index step = 1; step < rank.ring.size(); ++step) co_await rotate_keys(tl, rank, step, *kv, *kv);
     co_await folder.fold(*kv);
   }
+}
+
+/// Of the ranks that have `owner`'s queries and merge their states, the first.
+PeId writer_for(const Plan& plan, const Seat& owner) {
+  const Scheme& scheme = plan.settings().scheme;
+  const Index cube = scheme.cubes == Sharing::reduce ? 0 : owner.cube;
+  return plan.seat(owner.place, cube, scheme.pes == Sharing::reduce ? 0 : owner.lane).pe;
 }
 
 /// A Q tile leaves its owner, and each rank passes it on but the last.
@@ -126,7 +127,7 @@ Task<> pass_queries(TLContext& tl, const Rank& rank) {
         const auto owner = std::ranges::find(rank.upstream, pe, &Seat::pe);
         const bool last = owner + 1 == rank.upstream.end();
         Block block = rank.block_of(*owner, job, tiles);
-        block.merging.root = rank.merging.group.rank_of(pe);
+        block.merging.root = rank.merging.group.rank_of(writer_for(*rank.plan, *owner));
         block.fetch = [&rank, last](TLContext& own, const TensorRef& from, QueryTile& tile) {
           return relay(own, rank, from, tile, last);
         };
