@@ -10,6 +10,8 @@
 namespace kernbench::llm {
 namespace {
 
+constexpr const char* default_model = "llama-3.1-70b";
+
 /// In the order of `moe::Draws::Kind`.
 constexpr std::array<const char*, 3> routing_names{"uniform", "balanced", "zipf"};
 

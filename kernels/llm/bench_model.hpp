@@ -7,8 +7,6 @@
 
 namespace kernbench::llm {
 
-inline constexpr const char* default_model = "llama-3.1-70b";
-
 /// A bench that has them also needs a `seed`.
 std::vector<Param> model_params();
 /// Derives them. One that `replays` has no use for those of the routing.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "kernbench/kernels/llm/bench_plan.hpp"
 #include "kernbench/kernels/model/checkpoint.hpp"
 #include "kernbench/study/workload.hpp"
 
@@ -9,8 +10,9 @@ namespace kernbench::llm {
 namespace {
 
 Wishes wishes_of(const Point& point) {
-  return {if_given(point, "tp"),        if_given(point, "cp"),           if_given(point, "pp"), if_given(point, "dp"),
-          if_given(point, "tp_hidden"), if_given(point, "microbatches"), if_given(point, "ep")};
+  Wishes wishes{.microbatches = if_given(point, "microbatches")};
+  for (const PlanNumber& number : plan_numbers) wishes.*number.wish = if_given(point, number.name);
+  return wishes;
 }
 
 /// With no `microbatches`, and only a `chunk` that was given.
@@ -27,14 +29,8 @@ Job job_of(const Point& point, Phase phase) {
 }
 
 std::vector<NamedValue> settings_of(const Point& point, const Choice& choice) {
-  const auto [tp, cp, pp, dp, tp_hidden, ep] = choice.plan;
-  std::vector<NamedValue> settings{{"tp", tp},
-                                   {"cp", cp},
-                                   {"pp", pp},
-                                   {"dp", dp},
-                                   {"tp_hidden", tp_hidden},
-                                   {"microbatches", choice.job.microbatches}};
-  if (has_experts(point)) settings.push_back({"ep", ep});
+  std::vector<NamedValue> settings = llm::settings_of(point, choice.plan);
+  settings.push_back({"microbatches", choice.job.microbatches});
   if (choice.job.chunk) settings.push_back({"chunk", *choice.job.chunk});
   return settings;
 }
@@ -79,7 +75,6 @@ void require_routing_shape(const Point& point, const Job& job) {
 }  // namespace
 
 std::vector<Param> bench_params() {
-  const Derived chosen{"chosen to fit and run well"};
   std::vector<Param> params{
       left_open(Param::choice("weights", {"checkpoint", "random", "none"}, "With none, the run is timing-only"),
                 "checkpoint if the model has one"),
@@ -88,14 +83,10 @@ std::vector<Param> bench_params() {
       Param::count("context", 4096, "Tokens of each sequence with the new one, for decode"),
       Param::count("generate", 16, "New tokens of each sequence, for generate"),
       Param::count("chunk", Derived{"the whole prompt, if it fits"}, "Tokens of each prompt in one step"),
-      Param::count("tp", chosen, "PEs that share each weight matrix"),
-      Param::count("cp", chosen, "Groups of tp PEs that split a step's tokens"),
-      Param::count("pp", chosen, "Pipeline stages, which split the layers"),
-      Param::count("dp", chosen, "Replicas, which split the batch"),
-      Param::count("tp_hidden", chosen, "Of tp, the PEs that split the hidden size"),
-      Param::count("microbatches", chosen, "Passes that a step's tokens are cut into"),
-      Param::count("ep", chosen, "Groups of a stage's PEs that share out the experts"),
   };
+  for (const PlanNumber& number : plan_numbers) params.push_back(number.param());
+  params.push_back(
+      Param::count("microbatches", Derived{"chosen to fit and run well"}, "Passes that a step's tokens are cut into"));
   std::ranges::move(model_params(), std::back_inserter(params));
   params.push_back(Param::integer("seed", 0, "For random weights, tokens and routing"));
   return params;
@@ -127,9 +118,10 @@ void plan_point(Point& point, Phase phase) {
 }
 
 Choice choice_of(const Point& point, Phase phase) {
-  Choice choice{{point.integer("tp"), point.integer("cp"), point.integer("pp"), point.integer("dp"),
-                 point.integer("tp_hidden"), point.has("ep") ? point.integer("ep") : 1},
-                job_of(point, phase)};
+  Choice choice{{}, job_of(point, phase)};
+  for (const PlanNumber& number : plan_numbers) {
+    if (number.applies(point)) choice.plan.*number.value = point.integer(number.name);
+  }
   choice.job.microbatches = point.integer("microbatches");
   if (point.has("chunk")) choice.job.chunk = point.integer("chunk");
   return choice;

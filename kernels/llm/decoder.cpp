@@ -82,7 +82,9 @@ void Decoder::layer(const Visit& visit, LayerState& w, Held& x) const {
   };
   const auto add_back = [&](Held y, const Tensor& post_norm) {
     y = step.lay(y, x->sharding());
-    x = step.add(x, post_norm ? step.rms_norm(y, post_norm, norm_) : y);
+    if (post_norm) y = step.rms_norm(y, post_norm, norm_);
+    if (model_.residual_scale != 1) y = step.convert("scale", y, {model_.residual_scale});
+    x = step.add(x, y);
   };
   const auto attend = [&](const Held& normed) {
     if (w.latent) return attend_latent(step, normed, w, kind, visit.attention[w.kind], visit.layouts);
@@ -133,7 +135,8 @@ Held Decoder::head(Step& step, const Held& x, const Sharding& rows) const {
   const Stage& stage = stages_.back();
   const Held logits =
       step.sum(step.linear("head", step.rms_norm(x, stage.last_norm, norm_), stage.head, rows, DType::f32));
-  return model_.logit_softcap ? step.convert("softcap", logits, {.softcap = model_.logit_softcap}) : logits;
+  if (!model_.logit_softcap && model_.logit_scale == 1) return logits;
+  return step.convert(model_.logit_softcap ? "softcap" : "scale", logits, {model_.logit_scale, model_.logit_softcap});
 }
 
 Pass Decoder::forward(const std::vector<Feed>& feeds, Logits logits) {

@@ -5,7 +5,7 @@ sources = files(
   'stage.cpp', 'stage_layouts.cpp', 'step.cpp', 'step_attention.cpp', 'step_experts.cpp',
 )
 headers = files(
-  'attention_plan.hpp', 'bench.hpp', 'bench_model.hpp', 'bench_point.hpp',
+  'attention_plan.hpp', 'bench.hpp', 'bench_model.hpp', 'bench_plan.hpp', 'bench_point.hpp',
   'decoder.hpp', 'expert_plans.hpp', 'generate.hpp', 'held.hpp', 'memo.hpp',
   'operators.hpp', 'pipeline.hpp', 'plan.hpp', 'planner.hpp', 'reference.hpp', 'sizing.hpp', 'stage.hpp',
   'stage_layouts.hpp', 'step.hpp',

@@ -11,6 +11,7 @@
 #include "kernbench/kernels/rowwise/argmax.hpp"
 #include "kernbench/kernels/rowwise/elementwise.hpp"
 #include "kernbench/kernels/rowwise/embedding.hpp"
+#include "kernbench/kernels/rowwise/pick.hpp"
 #include "kernbench/kernels/rowwise/rope.hpp"
 #include "kernbench/kernels/rowwise/split_norm.hpp"
 
@@ -34,9 +35,12 @@ struct Operators {
       attention = [](Context& ctx, const attention::StepPlan& plan, attention::KvCache& cache, const auto&... tensors) {
         return attention::launch(ctx, plan, cache, tensors...);
       };
+  std::function<Result(Context&, const attention::StepPlan&, attention::KvCache&, const Tensor& k, const Tensor& v)>
+      append = attention::append;
   Launch<Tensor, Tensor, Tensor, rowwise::Activation> gate = rowwise::gate;
   Launch<Tensor, Tensor, Tensor> add = rowwise::add;
   Launch<Tensor, Tensor, rowwise::Conversion> convert = rowwise::convert;
+  Launch<Tensor, Positions, Tensor> pick_rows = rowwise::pick_rows;
   Launch<Tensor, Tensor> argmax = rowwise::argmax;
   Launch<moe::Sizes, moe::RouteOperands> route = moe::route;
   Launch<moe::Plan, Index, Tensor, Tensor, Tensor> take_rows = moe::take_rows;

@@ -214,7 +214,7 @@ struct HostModel {
     const bool post_norms = layer.norms == 4;
     const auto add = [&](Doubles y, const char* post_norm) {
       if (post_norms) y = normed(y, post_norm, model.hidden);
-      std::ranges::transform(x, y, x.begin(), std::plus{});
+      for (std::size_t i = 0; i < x.size(); ++i) x[i] += model.residual_scale * y[i];
     };
     add(attended(normed(x, "input_layernorm", model.hidden), layer.attention.value(), layer.stored.mixer),
         "post_attention_layernorm");
@@ -283,7 +283,7 @@ std::vector<double> reference(const model::Description& model, const model::Weig
   }
   Doubles logits = host.projected(host.normed(last, "norm", model.hidden), model.tied ? "embed_tokens" : "lm_head",
                                   model.hidden, model.vocabulary, false);
-  for (double& logit : logits) logit = capped(logit, model.logit_softcap);
+  for (double& logit : logits) logit = capped(model.logit_scale * logit, model.logit_softcap);
   return logits;
 }
 

@@ -11,16 +11,6 @@ namespace {
 
 using model::WeightFormat;
 
-rowwise::Activation on_machine(model::Activation activation) {
-  switch (activation) {
-    case model::Activation::gelu: return rowwise::Activation::gelu;
-    case model::Activation::gelu_tanh: return rowwise::Activation::gelu_tanh;
-    case model::Activation::relu: return rowwise::Activation::relu;
-    case model::Activation::clamped_swiglu: return rowwise::Activation::clamped_swiglu;
-    default: return rowwise::Activation::silu;
-  }
-}
-
 Linear load_linear(const Loader& load, std::string role, std::vector<Loader::Module> modules, const Sharding& layout,
                    const WeightFormat& format, bool biased = false) {
   return load.linear(
@@ -98,7 +88,7 @@ ExpertWeights load_experts(const Loader& load, const model::Experts& block, cons
           matrices("expert_gate_up", {{"gate_proj", width}, {"up_proj", width}}, hidden, &moe::Seating::gate_up,
                    &moe::Seating::gate_up_bias),
           matrices("expert_down", {{"down_proj", hidden}}, width, &moe::Seating::down, &moe::Seating::down_bias),
-          on_machine(block.each.activation)};
+          block.each.activation};
 }
 
 LayerState load_layer(const Loader& load, const model::Layer& layer, const attention::CachePlan& cache) {
@@ -125,7 +115,7 @@ LayerState load_layer(const Loader& load, const model::Layer& layer, const atten
 
   const auto [width, gated, biased, activation] = *layer.mlp;
   const std::string mlp = layer.experts ? "mlp.shared_experts." : "mlp.";
-  state.activation = on_machine(activation);
+  state.activation = activation;
   state.gate_up = load_linear(load, "gate_up", {{mlp + "gate_proj", width}, {mlp + "up_proj", width}},
                               layouts.widening(width, 2), format(layer.stored.mlp), biased);
   state.down = load_linear(load, "down", {{mlp + "down_proj", load.model.hidden}}, layouts.narrowing(width),

@@ -192,7 +192,7 @@ Held Step::convert(std::string name, const Held& x, const rowwise::Conversion& c
 Held Step::pick_rows(const Held& x, const Positions& rows) {
   if (rows == Range{0, x->shape()[0]}) return x;
   Held out = empty("pick_rows", rowwise::picked_layout(x->sharding(), rows), x->dtype());
-  count("pick_rows", rowwise::pick_rows(*ctx_, *x, rows, *out));
+  count("pick_rows", operators_.pick_rows(*ctx_, *x, rows, *out));
   return out;
 }
 

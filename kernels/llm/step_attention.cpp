@@ -96,7 +96,7 @@ Held Step::attend(const Heads& heads, std::span<attention::KvCache> caches, cons
 void Step::append(const Heads& heads, std::span<attention::KvCache> caches) {
   const AttentionPlan& plan = heads.plan;
   count("kv_append", on_caches("kv_append", plan, caches.size(), [&](Index replica) {
-          return attention::append(*ctx_, plan.replicas()[replica].value(), caches[replica],
+          return operators_.append(*ctx_, plan.replicas()[replica].value(), caches[replica],
                                    some_rows(heads.k, plan.rows_of(replica)),
                                    some_rows(heads.v, plan.rows_of(replica)));
         }));
@@ -112,7 +112,7 @@ Held Step::cached_keys(std::span<const attention::KvCache> caches, const std::ve
   Held out = empty("pick_rows", stacked(picked), caches.front().k().dtype());
   const auto takes_part = [&](Index replica) { return !rows[replica].empty(); };
   count("pick_rows", on_replicas("pick_rows", std::ssize(caches), takes_part, [&](Index replica) {
-          return rowwise::pick_rows(*ctx_, caches[replica].k(), rows[replica], some_rows(out, places[replica]));
+          return operators_.pick_rows(*ctx_, caches[replica].k(), rows[replica], some_rows(out, places[replica]));
         }));
   return out;
 }

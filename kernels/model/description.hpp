@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernbench/base/dtype.hpp"
+#include "kernbench/kernels/model/activation.hpp"
 #include "kernbench/kernels/model/rotary.hpp"
 #include "kernbench/kernels/model/weight_format.hpp"
 
@@ -85,9 +86,6 @@ struct Recurrent {
 
   bool operator==(const Recurrent&) const = default;
 };
-
-/// `clamped_swiglu` is gpt-oss's: `min(gate, 7) * sigmoid(1.702 * min(gate, 7)) * (clamp(up, -7, 7) + 1)`.
-enum class Activation : std::uint8_t { silu, gelu, gelu_tanh, relu, clamped_swiglu };
 
 struct Mlp {
   Index width = 0;
@@ -196,7 +194,13 @@ struct Description {
   /// Added to every norm's weight.
   double norm_offset = 0;
   double embedding_scale = 1;
+  /// On what each block adds to the hidden state.
+  double residual_scale = 1;
+  /// Logits are scaled, and then capped.
+  double logit_scale = 1;
   std::optional<double> logit_softcap{};
+  /// The file's `max_position_embeddings`, or what YaRN stretches that to.
+  std::optional<Index> max_context{};
 };
 
 /// Latent attention with its up-projections folded into Q and the output, so that all heads share the cached vector.

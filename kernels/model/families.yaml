@@ -718,7 +718,8 @@ also:
   qwen3_vl_text: [qwen3_vl]
   vit: [deit]
 
-# The families whose forward pass is known, with what it needs beyond the sizes.
+# The families whose forward pass is known, with what it needs beyond the sizes. read_forward.cpp reads these rows, and
+# tests/model/compare_logits.py checks them against transformers.
 forward:
   llama: &llama_forward
     epsilon: {rms_norm_eps: 1e-6}
@@ -730,6 +731,18 @@ forward:
     trained_tokens: {original_max_position_embeddings: ~}
     longest: {max_position_embeddings: 2048}
   mistral: {<<: *llama_forward, longest: {max_position_embeddings: 131072}}
+  seed_oss: {<<: *llama_forward, longest: {max_position_embeddings: 524288}}
+  ernie4_5:
+    <<: *llama_forward
+    epsilon: {rms_norm_eps: 1e-5}
+    theta: {rope_theta: 500000}
+    longest: {max_position_embeddings: 131072}
+    interleaved_rope: true
+  granite:
+    <<: *llama_forward
+    embedding_scale: {embedding_multiplier: 1}
+    residual_scale: {residual_multiplier: 1}
+    logit_divisor: {logits_scaling: 1}
   qwen2: &qwen_forward {<<: *llama_forward, longest: {max_position_embeddings: 32768}}
   qwen3: *qwen_forward
   mixtral: &mixtral_forward

@@ -77,11 +77,14 @@ const Document* first_strange_key(const Document& map, const Document& row) {
   } catch (const InputError&) {
     layers.reset();  // In a family that we do not know, the key may mean anything.
   }
-  throw UnknownFamily(
-      fmt::format("{}{}; to read it as a family that we know, give -p family=llama or the like, or give "
-                  "the sizes by -p h_q, h_kv and d_head",
-                  where.place().prefix(), why),
-      layers);
+  // A later version of a family is likeliest to be read as that one, and the list has longer names later.
+  std::string likeliest = "llama";
+  for (const std::string& family : known_families()) {
+    if (where.key() == "model_type" && where.text() != family && where.text().starts_with(family)) likeliest = family;
+  }
+  throw UnknownFamily(fmt::format("{}{}; to read it as a family that we know, give -p family={} or the like",
+                                  where.place().prefix(), why, likeliest),
+                      layers);
 }
 
 std::vector<ConfigReader> maps_down_to_language_model(const Document& config) {

@@ -4,7 +4,7 @@ sources = files(
   'read_recurrent.cpp', 'rotary.cpp', 'safetensors.cpp', 'weight_format.cpp', 'weights.cpp',
 )
 headers = files(
-  'checkpoint.hpp', 'config.hpp', 'description.hpp', 'quantize.hpp', 'rotary.hpp', 'safetensors.hpp',
+  'activation.hpp', 'checkpoint.hpp', 'config.hpp', 'description.hpp', 'quantize.hpp', 'rotary.hpp', 'safetensors.hpp',
   'weight_format.hpp', 'weights.hpp',
 )
 

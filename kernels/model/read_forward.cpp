@@ -88,6 +88,13 @@ Rotary read_rotary(const Keys& keys, bool slides) {
   return rotary;
 }
 
+std::optional<Index> read_max_context(const Keys& keys, const Rotary& rotary) {
+  const std::optional<ConfigReader> longest = keys.written("longest") ? keys.find("longest") : std::nullopt;
+  if (!longest) return std::nullopt;
+  const double stretched = rotary.scaling == Rotary::Scaling::yarn ? rotary.factor * rotary.trained_tokens : 0;
+  return static_cast<Index>(std::min(std::max(longest->as<double>({.min = 1}), stretched), double{most_tokens}));
+}
+
 Activation read_activation(const Keys& keys) {
   if (keys.on("clamped_swiglu")) return Activation::clamped_swiglu;
   constexpr std::array kinds{Activation::silu, Activation::silu,      Activation::gelu,
@@ -119,11 +126,15 @@ Description describe_to_run(const Document& config, std::string_view family) {
   const Keys keys{locate_forward(config, family)};
   model.norm_epsilon = keys.factor("epsilon", 0).value_or(0);
   model.norm_offset = keys.factor("norm_offset").value_or(0);
+  model.embedding_scale = keys.factor("embedding_scale").value_or(1);
+  model.residual_scale = keys.factor("residual_scale").value_or(1);
+  model.logit_scale = 1 / keys.factor("logit_divisor").value_or(1);
   if (keys.on("scaled_embedding")) model.embedding_scale = std::sqrt(static_cast<double>(model.hidden));
   if (const double cap = keys.factor("logit_softcap", 0).value_or(0); cap != 0) model.logit_softcap = cap;
   const Activation activation = read_activation(keys);
   const Router router = read_router(keys);
   const std::array rotaries{read_rotary(keys, false), read_rotary(keys, true)};
+  model.max_context = read_max_context(keys, rotaries.front());
   for (Layer& layer : model.layers) {
     if (layer.mlp) layer.mlp->activation = activation;
     if (layer.attention) layer.attention->rotary = rotaries.at(layer.attention->window ? 1 : 0);

@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 
+#include <fnmatch.h>
 #include <algorithm>
-#include <charconv>
+#include <functional>
 #include <initializer_list>
 #include <regex>
 
 #include "kernbench/base/names.hpp"
+#include "kernbench/config/scalar.hpp"
 #include "kernbench/kernels/model/readers.hpp"
 
 namespace kernbench::model::detail {
@@ -18,105 +20,85 @@ bool has_any(std::string_view text, Words words) {
   return std::any_of(words.begin(), words.end(), [&](auto word) { return text.find(word) != std::string_view::npos; });
 }
 
-bool ends_with_any(std::string_view text, Words words) {
-  return std::any_of(words.begin(), words.end(), [&](auto word) { return text.ends_with(word); });
-}
-
-/// The modules that a name or a glob stands for.
-struct Modules {
-  std::optional<Index> layer{};
-  std::vector<Block> blocks{};
-};
-
-/// A block is taken whole: it is meant if the name is its own, its layer's, or that of its last matrix.
-Modules modules_named(std::string name) {
-  name.erase(name.find_last_not_of(".*") + 1);
-  if (has_any(name, {"vis", "audio", "mtp", "norm", "projector"})) return {};
-
-  Modules meant;
-  bool whole = name == "Linear" || name.ends_with("mixer");
-  if (const std::size_t at = name.find("layers."); at != std::string::npos) {
-    std::uint32_t layer = 0;
-    const auto [end, error] = std::from_chars(name.data() + at + 7, name.data() + name.size(), layer);
-    if (error == std::errc{}) meant.layer = layer;
-    whole = whole || (meant.layer && *end == '\0');
-  }
-  const bool last_matrix = has_any(name, {"down", ".w2"});
-  if (whole) {
-    meant.blocks.assign(stored_blocks.begin(), stored_blocks.end());
-  } else if (ends_with_any(name, {"attn", "mamba"}) || has_any(name, {"o_proj", "out_proj"})) {
-    meant.blocks = {&LayerStorage::mixer};
-  } else if (ends_with_any(name, {"mlp", "feed_forward"})) {
-    meant.blocks = {&LayerStorage::mlp, &LayerStorage::experts};
-  } else if (last_matrix || ends_with_any(name, {"expert", "experts"})) {
-    const bool routed = has_any(name, {"experts"}) && !has_any(name, {"shared"});
-    meant.blocks = {routed ? &LayerStorage::experts : &LayerStorage::mlp};
-  }
-  return meant;
-}
-
-/// What a block's last matrix is called within its layer. Families differ, so the words are those that `pattern` uses.
-std::string last_matrix_of(const Layer& layer, Block block, std::string_view pattern) {
+/// The full names that a block's last matrix may have. Families differ, so the words are those that `pattern` uses.
+std::vector<std::string> last_matrix_names(const Description& model, Index layer, Block block,
+                                           std::string_view pattern) {
   const auto word = [&](Words rare, std::string_view usual) {
     const auto* const used = std::ranges::find_if(rare, [&](auto one) { return has_any(pattern, {one}); });
     return std::string{used == rare.end() ? usual : *used};
   };
+  const Layer& own = model.layers[static_cast<std::size_t>(layer)];
+  const std::string mlp = word({"block_sparse_moe", "feed_forward", "mixer"}, "mlp");
+  const std::string down = has_any(pattern, {"w2", "w[", "w("}) ? ".w2" : ".down_proj";
+  std::vector<std::string> within{mlp + down};
   if (block == &LayerStorage::mixer) {
-    return layer.recurrent ? word({"mamba", "mixer"}, "linear_attn") + ".out_proj"
-                           : word({"mixer"}, "self_attn") + ".o_proj";
+    within = {own.recurrent ? word({"mamba", "mixer"}, "linear_attn") + ".out_proj"
+                            : word({"mixer", "self_attn", "attn"}, "self_attn") + ".o_proj"};
+  } else if (block == &LayerStorage::experts) {
+    within = {mlp + ".experts.0" + down, mlp + ".experts" + down};
+  } else if (own.experts) {
+    within = {mlp + "." + word({"shared_experts", "shared_expert"}, "shared_experts") + down};
   }
-  std::string name = word({"block_sparse_moe", "feed_forward", "mixer"}, "mlp");
-  if (block == &LayerStorage::experts) name += ".experts.0";
-  if (block == &LayerStorage::mlp && layer.experts)
-    name += "." + word({"shared_experts", "shared_expert"}, "shared_experts");
-  return name + (has_any(pattern, {"w2", "w[", "w("}) ? ".w2" : ".down_proj");
+  std::vector<std::string> stems{word({"backbone", "thinker.model", "llm.model"}, "model")};
+  if (has_any(pattern, {"language_model"})) stems = {"model.language_model", "language_model.model"};
+  std::vector<std::string> names;
+  for (const std::string& stem : stems) {
+    for (const std::string& rest : within) names.push_back(fmt::format("{}.layers.{}.{}", stem, layer, rest));
+  }
+  return names;
 }
 
-/// As compressed-tensors takes it: a regular expression that must match from the start of a module's name.
-void set_matching(Description& model, const ConfigReader& from, std::string_view pattern,
-                  const std::optional<Storage>& stored) {
+/// An entry of a list of modules.
+struct ModulePattern {
+  std::string text;
+  std::function<bool(const std::string& name)> matches;
+  /// Where it names one. Lists may name every matrix of a model, so the other layers are not tried.
+  std::optional<Index> layer{};
+};
+
+/// As compressed-tensors takes it: it must match from the start of a module's name.
+ModulePattern regular_expression(const ConfigReader& from, const std::string& text) {
   constexpr std::size_t longest = 1000;
-  if (pattern.size() > longest) from.fail(fmt::format("a pattern may have {} characters", longest));
+  if (text.size() > longest) from.fail(fmt::format("a pattern may have {} characters", longest));
   auto syntax = std::regex::ECMAScript;
 #ifdef __GLIBCXX__
   syntax |= std::regex_constants::__polynomial;
 #endif
-  try {
-    const std::regex expression{pattern.begin(), pattern.end(), syntax};
-    const auto prefixes = has_any(pattern, {"language_model"})
-                              ? std::vector{"model.language_model", "language_model.model"}
-                              : std::vector{has_any(pattern, {"backbone"}) ? "backbone" : "model"};
-    for (std::size_t at = 0; at < model.layers.size(); ++at) {
-      for (const Block block : stored_blocks) {
-        for (const char* prefix : prefixes) {
-          const auto name =
-              fmt::format("{}.layers.{}.{}", prefix, at, last_matrix_of(model.layers[at], block, pattern));
-          if (std::regex_search(name, expression, std::regex_constants::match_continuous))
-            model.layers[at].stored.*block = stored;
-        }
-      }
-    }
-  } catch (const std::regex_error& error) {
-    from.fail(fmt::format("this regular expression cannot be read ({})", error.what()));
-  }
+  return {text, [expression = std::regex{text, syntax}](const std::string& name) {
+            return std::regex_search(name, expression, std::regex_constants::match_continuous);
+          }};
 }
 
-void set_storage(Description& model, const std::string& modules, const std::optional<Storage>& stored) {
-  const Modules meant = modules_named(modules);
-  const Index first = meant.layer.value_or(0);
-  const Index end = meant.layer ? std::min(first + 1, std::ssize(model.layers)) : std::ssize(model.layers);
-  for (const Block block : meant.blocks) {
-    for (Index layer = first; layer < end; ++layer)
-      model.layers[static_cast<std::size_t>(layer)].stored.*block = stored;
+/// It must match a run of the parts that dots divide a module's name into. "Linear" is the class of every matrix.
+ModulePattern name_or_glob(std::string text) {
+  if (text.ends_with('.')) text.pop_back();
+  const std::string glob = text == "Linear" ? "*" : "*." + text + ".*";
+  ModulePattern pattern{
+      text, [glob](const std::string& name) { return fnmatch(glob.c_str(), ("." + name + ".").c_str(), 0) == 0; }};
+  const std::vector<std::string_view> parts = split(text, '.');
+  const auto layers = std::ranges::find(parts, "layers");
+  if (parts.end() - layers > 1) pattern.layer = to_integer(layers[1]);
+  return pattern;
+}
+
+/// A block is taken whole: it is meant if its last matrix is.
+void set_storage(Description& model, const ModulePattern& modules, const std::optional<Storage>& stored) {
+  const Index last = std::min(modules.layer.value_or(most_layers), std::ssize(model.layers) - 1);
+  for (Index layer = std::max<Index>(modules.layer.value_or(0), 0); layer <= last; ++layer) {
+    for (const Block block : stored_blocks) {
+      if (std::ranges::any_of(last_matrix_names(model, layer, block, modules.text), modules.matches))
+        model.layers[static_cast<std::size_t>(layer)].stored.*block = stored;
+    }
   }
 }
 
 void set_storage(Description& model, const ConfigReader& entry, const std::optional<Storage>& stored) {
-  const auto modules = entry.as<std::string>();
-  if (modules.starts_with("re:")) {
-    set_matching(model, entry, std::string_view{modules}.substr(3), stored);
-  } else {
-    set_storage(model, modules, stored);
+  const auto text = entry.as<std::string>();
+  try {
+    set_storage(model, text.starts_with("re:") ? regular_expression(entry, text.substr(3)) : name_or_glob(text),
+                stored);
+  } catch (const std::regex_error& error) {
+    entry.fail(fmt::format("this regular expression cannot be read ({})", error.what()));
   }
 }
 
@@ -191,7 +173,7 @@ void read_groups(ConfigReader groups, Description& model) {
         model.checkpoint_format = stored.format;
       }
     }
-    if (!group.has("targets")) set_storage(model, "Linear", stored);
+    if (!group.has("targets")) set_storage(model, name_or_glob("Linear"), stored);
     for (const ConfigReader& target : group.child("targets").entries()) set_storage(model, target, stored);
   }
 }
@@ -203,12 +185,13 @@ void read_quantization(ConfigReader config, Description& model) {
   model.quantization = method.empty() ? "unnamed" : method;
   if (config.has("quantized_layers")) {
     for (ConfigReader& module : config.child("quantized_layers").members()) {
-      set_storage(model, module.key(), storage_of_algorithm(or_else<std::string>(module, "quant_algo", "")));
+      set_storage(model, name_or_glob(module.key()),
+                  storage_of_algorithm(or_else<std::string>(module, "quant_algo", "")));
     }
   } else if (config.has("config_groups")) {
     read_groups(config.child("config_groups"), model);
   } else if (const std::optional<Storage> stored = uniform_storage(config, method)) {
-    set_storage(model, method == "mxfp4" ? "experts" : "Linear", stored);
+    set_storage(model, name_or_glob(method == "mxfp4" ? "experts" : "Linear"), stored);
     if (config.has("weight_block_size")) model.checkpoint_format = stored->format;
   } else {
     model.quantization_sized = false;

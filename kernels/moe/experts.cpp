@@ -1,5 +1,7 @@
 #include "kernbench/kernels/moe/experts.hpp"
 
+#include "kernbench/kernels/gemm/reference.hpp"
+#include "kernbench/kernels/rowwise/elementwise.hpp"
 #include "kernbench/runtime/requirements.hpp"
 #include "kernbench/tl/select.hpp"
 
@@ -32,6 +34,29 @@ Result multiply(Context& ctx, const Plan& plan, Matrix matrix, const Tensor& x, 
   };
   return gemm::launch_products(ctx, out.pes(), Key{"experts", matrix, plan.digest(), x, key_of(weights), out},
                                products_of);
+}
+
+std::vector<double> experts_reference(const Sizes& sizes, const HostArray& x, const Choices& choices,
+                                      const HostArray& gates, const HostArray& gate_up, const HostArray& down,
+                                      model::Activation activation) {
+  const Range hidden{0, sizes.hidden};
+  const std::vector<double> weights = gates.to<double>();
+  const auto as_row = [](const std::vector<double>& row) {
+    return HostArray::of(row, {1, std::ssize(row)}, DType::f32);
+  };
+  std::vector<double> out(x.size());
+  for (Index pair = 0; pair < std::ssize(choices); ++pair) {
+    const Index token = pair / sizes.active;
+    const auto widened = [&](Index first) {
+      const HostArray matrix = gate_up.block({choices[pair] * sizes.hidden, sizes.hidden}, {first, sizes.width});
+      return as_row(gemm::reference({x.block({token, 1}, hidden), matrix}, {}));
+    };
+    const HostArray inner = as_row(rowwise::gate_reference(widened(0), widened(sizes.width), activation));
+    const std::vector<double> answer =
+        gemm::reference({inner, down.block({choices[pair] * sizes.width, sizes.width}, hidden)}, {});
+    for (Index i = 0; i < sizes.hidden; ++i) out[token * sizes.hidden + i] += weights.at(pair) * answer[i];
+  }
+  return out;
 }
 
 }  // namespace kernbench::moe

@@ -13,4 +13,10 @@ enum class Matrix : std::uint8_t { gate_up, down };
 Result multiply(Context& ctx, const Plan& plan, Matrix matrix, const Tensor& x, const gemm::Weights& weights,
                 const Tensor& out);
 
+/// The whole way from `take_rows` to `sum_rows`, for experts with no biases: each row of `x` goes through the MLPs of
+/// its `choices`, and their answers are added up by its row of `gates`. The experts' matrices lie one below another.
+std::vector<double> experts_reference(const Sizes& sizes, const HostArray& x, const Choices& choices,
+                                      const HostArray& gates, const HostArray& gate_up, const HostArray& down,
+                                      model::Activation activation = {});
+
 }  // namespace kernbench::moe

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <limits>
-#include <map>
 
 #include "kernbench/kernels/reshard/teams.hpp"
 #include "kernbench/kernels/rowwise/heads.hpp"
@@ -40,33 +39,6 @@ Task<> search(TLContext& tl, TensorRef block, Index first, ccl::Tiles best) {
 
 }  // namespace
 
-std::vector<std::vector<PeId>> argmax_teams(const Sharding& x) {
-  struct Team {
-    std::vector<PeId> pes;
-    Index columns = 0;
-  };
-  std::map<std::pair<Positions, std::size_t>, Team> by_rows;
-  for (const std::vector<const Part*>& replicas : x.replicas()) {
-    for (std::size_t copy = 0; copy < replicas.size(); ++copy) {
-      Team& team = by_rows[{replicas[copy]->rows, copy}];
-      team.pes.push_back(replicas[copy]->pe);
-      team.columns += replicas[copy]->cols.size();
-    }
-  }
-  std::vector<std::vector<PeId>> teams;
-  for (auto& [rows, team] : by_rows) {
-    if (team.columns != x.shape()[1]) {
-      throw InputError(
-          fmt::format("argmax's x has the wrong layout: the PEs with the same rows as PE {} must hold its {} "
-                      "columns between them, but hold {}; reshard it first",
-                      team.pes.front(), x.shape()[1], team.columns));
-    }
-    std::sort(team.pes.begin(), team.pes.end());
-    teams.push_back(std::move(team.pes));
-  }
-  return teams;
-}
-
 Task<> argmax_kernel(TLContext& tl, TensorRef x, TensorRef out, ccl::Group team) {
   if (x.size() == 0) co_return;
   const Positions& columns = x.part().cols;
@@ -97,7 +69,7 @@ Result argmax(Context& ctx, const Tensor& x, const Tensor& out) {
                                  x.shape()[1], name_of(out.dtype())));
   }
   require_sharding(out, rows_vector_beside(x.sharding()), "argmax's out");
-  const Teams teams{ctx, argmax_teams(x.sharding())};
+  const Teams teams{ctx, row_teams(x.sharding(), "argmax's x")};
   const auto kernel = [teams](TLContext& tl, TensorRef values, TensorRef columns) {
     return argmax_kernel(tl, values, columns, teams.of(tl.pe()));
   };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernbench/kernbench.hpp"
+#include "kernbench/kernels/model/activation.hpp"
 
 // Operators on each element of a vector or matrix, computed in f32. `out` may have any layout and type, and may be an
 // input. Each of its PEs holds at least the same elements of the inputs; the launches throw InputError otherwise.
@@ -16,8 +17,7 @@ Result add(Context& ctx, const Tensor& a, const Tensor& b, const Tensor& out);
 Task<> add_kernel(TLContext& tl, TensorRef a, TensorRef b, TensorRef out);
 std::vector<double> add_reference(const HostArray& a, const HostArray& b);
 
-/// `clamped_swiglu` is gpt-oss's: `g * sigmoid(1.702 g)` of `g = min(gate, 7)`, with `clamp(up, -7, 7) + 1` for `up`.
-enum class Activation : std::uint8_t { silu, gelu, gelu_tanh, relu, clamped_swiglu };
+using Activation = model::Activation;
 
 /// `out = activation(gate) * up`. For one packed tensor, pass its two halves as views.
 Result gate(Context& ctx, const Tensor& gate, const Tensor& up, const Tensor& out, Activation activation = {});

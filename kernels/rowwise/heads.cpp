@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "kernbench/runtime/requirements.hpp"
 
@@ -44,6 +45,33 @@ Sharding whole_vector_beside(const Sharding& leader, Index size) {
 
 Sharding rows_vector_beside(const Sharding& leader) {
   return leader.derive({leader.shape()[0]}, [](const Part& part) { return Part{part.pe, part.rows}; });
+}
+
+std::vector<std::vector<PeId>> row_teams(const Sharding& x, std::string_view role) {
+  struct Team {
+    std::vector<PeId> pes;
+    Index columns = 0;
+  };
+  std::map<std::pair<Positions, std::size_t>, Team> by_rows;
+  for (const std::vector<const Part*>& replicas : x.replicas()) {
+    for (std::size_t copy = 0; copy < replicas.size(); ++copy) {
+      Team& team = by_rows[{replicas[copy]->rows, copy}];
+      team.pes.push_back(replicas[copy]->pe);
+      team.columns += replicas[copy]->cols.size();
+    }
+  }
+  std::vector<std::vector<PeId>> teams;
+  for (auto& [rows, team] : by_rows) {
+    if (team.columns != x.shape()[1]) {
+      throw InputError(
+          fmt::format("{} has the wrong layout: the PEs with the same rows as PE {} must hold its {} "
+                      "columns between them, but hold {}; reshard it first",
+                      role, team.pes.front(), x.shape()[1], team.columns));
+    }
+    std::sort(team.pes.begin(), team.pes.end());
+    teams.push_back(std::move(team.pes));
+  }
+  return teams;
 }
 
 }  // namespace kernbench::rowwise

@@ -1,5 +1,7 @@
 #pragma once
 
+// The layouts that row-wise operators need, and checks for them.
+
 #include <string_view>
 
 #include "kernbench/runtime/tensor.hpp"
@@ -15,5 +17,8 @@ void require_whole_heads(const Tensor& tensor, Index width, std::string_view rol
 Sharding whole_vector_beside(const Sharding& leader, Index size);
 /// A vector with an element for each row of `leader`, on the PEs that hold that row.
 Sharding rows_vector_beside(const Sharding& leader);
+
+/// The sets of PEs that together hold the same rows of `x`, each column once. Throws InputError if there are none.
+std::vector<std::vector<PeId>> row_teams(const Sharding& x, std::string_view role = "x");
 
 }  // namespace kernbench::rowwise

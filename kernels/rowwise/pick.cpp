@@ -50,4 +50,12 @@ Result pick_rows(Context& ctx, const Tensor& x, const Positions& rows, const Ten
   return ctx.launch_on(out.pes(), "pick_rows", Reuse{Key{picks}}, kernel, x, out);
 }
 
+std::vector<double> pick_rows_reference(const HostArray& x, const Positions& rows) {
+  std::vector<double> values;
+  for (Index i = 0; i < rows.size(); ++i) {
+    for (const double value : x.block({rows[i], 1}, {0, x.shape()[1]}).to<double>()) values.push_back(value);
+  }
+  return values;
+}
+
 }  // namespace kernbench::rowwise

@@ -1,7 +1,7 @@
 #include "kernbench/kernels/rowwise/split_norm.hpp"
 
 #include "kernbench/kernels/reshard/teams.hpp"
-#include "kernbench/kernels/rowwise/argmax.hpp"
+#include "kernbench/kernels/rowwise/heads.hpp"
 #include "kernbench/kernels/rowwise/norm_steps.hpp"
 #include "kernbench/kernels/rowwise/streaming.hpp"
 #include "kernbench/runtime/requirements.hpp"
@@ -66,7 +66,7 @@ Result split_rms_norm(Context& ctx, const Tensor& x, const Tensor& weight, const
   require_holding(weight, out.sharding().derive({out.shape()[1]}, own_columns), "split_rms_norm's weight");
   Index widest = 1;
   for (const Part& part : out.parts()) widest = std::max(widest, part.cols.size());
-  const std::vector<std::vector<PeId>> lists = argmax_teams(out.sharding());
+  const std::vector<std::vector<PeId>> lists = row_teams(out.sharding(), "split_rms_norm's out");
   const Teams teams{ctx, lists};
   const auto key_of = [=](PeId pe) {
     const TensorRef own = out.on(pe);

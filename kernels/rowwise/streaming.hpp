@@ -48,7 +48,7 @@ inline TensorRef block_of(const TensorRef& ref, const Region& block) {
 }
 
 /// For a launch in which each PE writes its shard of `out`, from the views of its own slice that `inputs(pe, shard)`
-/// has in its Key.
+/// has in its Key. `settings` has every argument that changes which commands the kernel issues.
 template <class Inputs>
 Reuse local_work(const Tensor& out, Key settings, Inputs inputs) {
   const auto key_of = [=](PeId pe) {

@@ -63,7 +63,7 @@ struct LlmTrial {
 
 LlmTrial random_trial(std::uint64_t seed) {
   Random random{seed};
-  LlmTrial trial{described(std::next(tiny_configs.begin(), static_cast<Index>(seed % 3))->second)};
+  LlmTrial trial{described(std::next(tiny_configs.begin(), static_cast<Index>((seed + seed / 4) % 4))->second)};
   do {
     const Index split = random.between(1, 3);
     trial.plan = {split * random.between(1, 5), random.between(1, 3), random.between(1, 4), random.between(1, 3),

@@ -78,6 +78,24 @@ TEST_CASE("a row crosses to a SIP once and to a cube once, and only experts with
   CHECK(plan.load().busiest_expert / plan.load().mean_expert == 128.0 / 3);
 }
 
+TEST_CASE("dispatch, the experts' products and combine match their reference across cubes") {
+  const moe::Sizes sizes{5, 2, 7, 9};
+  const moe::Plan plan = plan_of_experts(sizes, 10, 3, draw_choices(sizes, {}, 0, 3, {13}));
+  Context ctx{default_topology(), {.sanitize = true}};
+  std::uint64_t seed = 0;
+  const auto noise = [&](const Sharding& layout) { return ctx.random(layout.shape(), DType::f32, ++seed, layout); };
+  const moe::Seating& seating = plan.seating();
+  const Tensor x = noise(plan.homes());
+  const Tensor gates = noise(seating.at_stations(13, seating.rows_at_stations(plan.homes()), false, true));
+  const Tensor gate_up = noise(seating.gate_up(7));
+  const Tensor down = noise(seating.down(9));
+  llm::Step step{ctx};
+  const llm::Held out = step.experts(x, gates, {{}, {}, {}, {gate_up}, {down}}, plan);
+  const std::vector<double> expected = experts_reference(sizes, ctx.to_host(x), plan.choices(), ctx.to_host(gates),
+                                                         ctx.to_host(gate_up), ctx.to_host(down));
+  CHECK(verify(ctx.to_host(*out), expected).problem() == "");
+}
+
 TEST_CASE("the router takes its experts from the groups whose two best are best") {
   const moe::Sizes sizes{
       .experts = 6, .active = 2, .router = {.sigmoid = true, .groups = 3, .open_groups = 1, .scale = 3}};

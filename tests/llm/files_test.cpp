@@ -47,6 +47,19 @@ TEST_CASE("Gemma 3's sliding layers have a RoPE of their own, in either version'
   }
 }
 
+TEST_CASE("Granite's multipliers are read") {
+  const model::Description model = tiny("granite");
+  CHECK(std::tuple{model.embedding_scale, model.residual_scale, model.logit_scale} == std::tuple{12, 0.25, 0.125});
+}
+
+TEST_CASE("the longest context is the language model's, wherever that is nested, and YaRN stretches it") {
+  CHECK(!described(R"({"model_type": "qwen2"})").max_context);
+  CHECK(described(R"({"llm_config": {"model_type": "qwen2", "max_position_embeddings": 99}})").max_context == 99);
+  CHECK(described(
+            R"({"model_type": "qwen2", "max_position_embeddings": 99, "rope_scaling": {"type": "yarn", "factor": 4}})")
+            .max_context == 396);
+}
+
 TEST_CASE("what cannot be run is refused by name") {
   const auto refusal = [](const std::string& json) { return error_of<InputError>([&] { described(json); }); };
   CHECK(refusal(R"({"model_type": "mixtral", "num_experts_per_tok": 9})") ==
@@ -54,7 +67,7 @@ TEST_CASE("what cannot be run is refused by name") {
   CHECK(refusal(R"({"model_type": "deepseek_v3", "n_group": 7})") == Has{"has 4 of 7 groups of 256 experts"});
   CHECK(refusal(R"({"model_type": "deepseek_v3", "scoring_func": "softmax"})") == Has{"softmax"});
   CHECK(refusal(R"({"model_type": "gpt2"})") == Has{"gpt2 model has an MLP with no gate"});
-  CHECK(refusal(R"({"model_type": "granite"})") == Has{"the forward pass of family 'granite' is not known"});
+  CHECK(refusal(R"({"model_type": "phi3"})") == Has{"the forward pass of family 'phi3' is not known"});
   CHECK(refusal(R"({"model_type": "llama", "hidden_act": "mish"})") == Has{"mish"});
   CHECK(refusal(R"({"model_type": "llama", "rope_scaling": {"type": "dynamic", "factor": 2}})") == Has{"dynamic"});
   CHECK(refusal(R"({"model_type": "llama", "rope_scaling": {"type": "linear"}})") == Has{"missing key 'factor'"});

@@ -17,6 +17,9 @@ inline const std::map<std::string, std::string> tiny_configs{
     {"qwen3", R"({"model_type": "qwen3", "num_hidden_layers": 2, "hidden_size": 32, "intermediate_size": 37,
         "num_attention_heads": 3, "num_key_value_heads": 3, "head_dim": 6, "vocab_size": 50, "rope_parameters":
         {"rope_type": "yarn", "rope_theta": 100, "factor": 4, "original_max_position_embeddings": 32}})"},
+    {"granite", R"({"model_type": "granite", "num_hidden_layers": 2, "hidden_size": 24, "intermediate_size": 29,
+        "num_attention_heads": 4, "num_key_value_heads": 2, "vocab_size": 45, "embedding_multiplier": 12,
+        "residual_multiplier": 0.25, "logits_scaling": 8, "attention_multiplier": 0.3})"},
     {"gemma3", R"({"model_type": "gemma3_text", "num_hidden_layers": 2, "hidden_size": 24, "intermediate_size": 40,
         "num_attention_heads": 4, "num_key_value_heads": 1, "head_dim": 8, "vocab_size": 47, "sliding_window": 5,
         "sliding_window_pattern": 2, "query_pre_attn_scalar": 6, "final_logit_softcapping": 2,

@@ -155,7 +155,9 @@ TEST_CASE("a file with no model_type is read only if each of its keys is underst
 TEST_CASE("any other type is refused by name, with what gives it away") {
   CHECK(refusal_of("brand_new") ==
         "config.json:1:2: model_type 'brand_new' is not known; to read it as a family that we know, give "
-        "-p family=llama or the like, or give the sizes by -p h_q, h_kv and d_head");
+        "-p family=llama or the like");
+  CHECK(error_of<UnknownFamily>([] { described(config_of("deepseek_v32", R"("index_topk": 2048)")); }) ==
+        Has{"which cannot be simulated; to read it as a family that we know, give -p family=deepseek_v3 or the like"});
   CHECK(refusal_of("new", R"("kv_lora_rank": 512)") ==
         Has{"has multi-head latent attention, MLA (see 'kv_lora_rank')"});
   CHECK(refusal_of("new", R"("index_topk": 64)") == Has{"sparse attention"});

@@ -119,6 +119,20 @@ TEST_CASE("the blocks that a quantiser leaves alone keep their type") {
       "model.layers.1.mlp.experts": {"quant_algo": "NVFP4"}}})") == bytes_at(16, 8, 16, 4.5));
 }
 
+TEST_CASE("a name or a glob means only the modules that have it among their parts") {
+  const auto without = [](const std::string& glob) {
+    return layer_bytes(R"({"quant_method": "fp8", "ignore": [")" + glob + R"("]})");
+  };
+  CHECK(without("linear_attn") == bytes_at(8));
+  CHECK(without("self_attn") == bytes_at(16, 8, 8, 8));
+  CHECK(without("model.layers.*.self_attn") == bytes_at(16, 8, 8, 8));
+  CHECK(without("*shared_experts*") == bytes_at(8, 8, 16, 8));
+  CHECK(without("down_proj") == bytes_at(8, 16, 16, 16));
+  CHECK(without("mlp.experts.down_proj") == bytes_at(8, 8, 8, 16));
+  CHECK(without("model.language_model.layers.0") == std::vector{bytes_at(16)[0], bytes_at(8)[1]});
+  CHECK(without("image_encoder.layers.0.self_attn") == bytes_at(8));
+}
+
 TEST_CASE("a pattern means the modules whose names it matches from their start") {
   const auto without = [](const std::string& pattern) {
     return layer_bytes(R"({"quant_method": "fp8", "ignore": ["re:)" + pattern + R"("]})");

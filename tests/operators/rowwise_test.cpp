@@ -1,12 +1,16 @@
 #include <cmath>
 
 #include "kernbench/data/verify.hpp"
+#include "kernbench/kernels/reshard/reshard.hpp"
 #include "kernbench/kernels/rowwise/argmax.hpp"
 #include "kernbench/kernels/rowwise/elementwise.hpp"
 #include "kernbench/kernels/rowwise/embedding.hpp"
 #include "kernbench/kernels/rowwise/heads.hpp"
+#include "kernbench/kernels/rowwise/layer_norm.hpp"
+#include "kernbench/kernels/rowwise/pick.hpp"
 #include "kernbench/kernels/rowwise/rms_norm.hpp"
 #include "kernbench/kernels/rowwise/rope.hpp"
+#include "kernbench/kernels/rowwise/split_norm.hpp"
 #include "support/kernels.hpp"
 #include "support/layouts.hpp"
 
@@ -57,6 +61,9 @@ TEST_CASE("the row-wise references give values worked out by hand") {
                                     {.epsilon = 11, .offset = 1}) == Doubles{1, -14, 5, 10});
   CHECK(rowwise::embed_reference(HostArray::of(std::vector{1, 0}, {2}, DType::i32), floats({1, 2, 3, 4}, {2, 2}), 2) ==
         Doubles{6, 8, 2, 4});
+  CHECK(rowwise::layer_norm_reference(floats({1, 7}, {1, 2}), floats({4, 8}, {2}), floats({1, 2}, {2}), 7) ==
+        Doubles{-2, 8});
+  CHECK(rowwise::pick_rows_reference(floats({1, 2, 3, 4}, {2, 2}), Range{1, 1}) == Doubles{3, 4});
   CHECK(rowwise::argmax_reference(floats({1, 3, 3, 9, 2, 2}, {2, 3})) == Doubles{1, 0});
   CHECK(rowwise::gate_reference(floats({-1, 2}, {2}), floats({3, 4}, {2}), rowwise::Activation::relu) == Doubles{0, 8});
   const auto opened = [](rowwise::Activation kind) {
@@ -142,6 +149,36 @@ TEST_CASE("rms_norm and rope match their references on heads, and on rows longer
   }
 }
 
+TEST_CASE("layer_norm and pick_rows match their references on a layout of our own") {
+  for (std::uint64_t seed = 0; seed < 9; ++seed) {
+    CAPTURE(seed);
+    Trial trial{seed};
+    Context& ctx = trial.ctx;
+    const Shape shape{trial.random.between(8, 60), trial.random.between(2, 70)};
+    std::vector<Part> parts;
+    for (const PeId pe : pe_range(4)) {
+      Positions rows{split_evenly(shape[0], 8, pe)};
+      rows.append(split_evenly(shape[0], 8, 7 - pe));
+      parts.emplace_back(pe, rows, Range{0, shape[1]});
+    }
+    const Sharding zigzag{shape, parts};
+    const Tensor given = trial.noise(shape, Layout::cols({2, 9}));
+    const Tensor x = ctx.empty(shape, trial.dtype, zigzag);
+    reshard(ctx, given, x);
+
+    const Tensor weight = trial.noise({shape[1]}, Layout::replicated(x.pes()));
+    const Tensor bias = trial.noise({shape[1]}, Layout::replicated(x.pes()));
+    rowwise::layer_norm(ctx, x, weight, bias, x, 0.25);
+    CHECK(trial.right(x,
+                      rowwise::layer_norm_reference(ctx.to_host(given), ctx.to_host(weight), ctx.to_host(bias), 0.25)));
+
+    const Positions rows = Positions::dealt({0, shape[0]}, 2, 3, 1);
+    const Tensor picked = ctx.empty({rows.size(), shape[1]}, trial.dtype, rowwise::picked_layout(zigzag, rows));
+    rowwise::pick_rows(ctx, x, rows, picked);
+    CHECK(ctx.to_host<double>(picked) == rowwise::pick_rows_reference(ctx.to_host(x), rows));
+  }
+}
+
 TEST_CASE("embed is exact with the table split by words, columns or both") {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     CAPTURE(seed);
@@ -178,6 +215,11 @@ TEST_CASE("one block takes the sum of its commands, and many keep HBM busy") {
   const Tensor x = ctx.zeros({4, 256}, DType::f32, on_pe0);
   CHECK(rowwise::add(ctx, x, x, x).latency == (110ns + 2 * 32ns) + (2ns + 4ns + 4ns) + (110ns + 32ns));
 
+  // The vectors arrive together. Then come two commands on the 4 sums, and six on all 1024 elements.
+  const Tensor gain = ctx.zeros({256}, DType::f32, on_pe0);
+  CHECK(rowwise::layer_norm(ctx, x, gain, gain, x).latency ==
+        (110ns + 2 * 8ns) + (110ns + 32ns) + 6 * (6ns + 4ns) + (6ns + 1ns) + (6ns + 4ns) + (110ns + 32ns));
+
   const Tensor large = ctx.zeros({1001, 8192}, DType::bf16, on_pe0);
   const Tensor weight = ctx.zeros({8192}, DType::bf16, on_pe0);
   const double one_pass = 1001 * 8192 * 2 / 128.0;
@@ -203,6 +245,14 @@ TEST_CASE("a row-wise operator names the layout that it needs") {
         Has{"PEs must hold its columns 8 at a time"});
   CHECK(error_of<InputError>([&] { rowwise::rms_norm(ctx, rows, weight, rows); }) ==
         Has{"rms_norm's weight (tensor 'w') has the wrong layout: PE 1 must hold every element, but holds nothing"});
+  CHECK(error_of<InputError>([&] { rowwise::layer_norm(ctx, columns, weight, weight, columns); }) ==
+        Has{"layer_norm's out (tensor 'c') has the wrong layout"});
+  const Tensor uneven = ctx.zeros(
+      {4, 8}, DType::f32,
+      Sharding{{4, 8}, {{0, Range{0, 4}, Range{0, 4}}, {1, Range{0, 2}, Range{4, 4}}, {2, Range{2, 2}, Range{4, 4}}}});
+  const Tensor gains = ctx.zeros({8}, DType::f32, Layout::replicated({0, 1, 2}));
+  CHECK(error_of<InputError>([&] { rowwise::split_rms_norm(ctx, uneven, gains, uneven); }) ==
+        Has{"split_rms_norm's out has the wrong layout"});
 }
 
 }  // namespace
