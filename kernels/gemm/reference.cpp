@@ -104,7 +104,7 @@ double Expected::tolerance(DType dtype, Index step) const {
   // Past this, a wider tolerance would pass anything.
   constexpr double widest = 1e-2;
   step = std::clamp<Index>(step, 1, std::max<Index>(depth, 1));
-  const auto roundings = static_cast<double>(step + depth / step);
+  const auto roundings = static_cast<double>(step + ceil_div(depth, step));
   return std::max(tolerance_of(dtype), std::min(widest, error_of_one_rounding * std::sqrt(roundings)));
 }
 
