@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kernbench/base/error.hpp"
+#include "kernbench/base/interrupt.hpp"
 #include "kernbench/kernels/serving/replica.hpp"
 
 namespace kernbench::serving {
@@ -55,7 +56,7 @@ class Service {
     } else {
       sim_.start(arrivals());
     }
-    sim_.run();
+    while (sim_.run({.events = 1 << 16}) == Simulation::Stop::event_limit) throw_if_interrupted();
     if (ended_ < sequences_.size()) {
       throw Error(fmt::format("the scheduler left {} of {} requests waiting for ever", sequences_.size() - ended_,
                               sequences_.size()));

@@ -71,8 +71,8 @@ class Mistakes(Case):
             await rowwise.add_kernel(tl, x, x[:2], x)  # calls
 
         ctx = kb.Context()
-        self.assertIn("in add at " + line_of(kernel, "calls"),
-                      str(self.failure(kernel, ctx.zeros((4, 4), "f32", ONE_PE), ctx=ctx)))
+        self.assertRegex(str(self.failure(kernel, ctx.zeros((4, 4), "f32", ONE_PE), ctx=ctx)),
+                         f"in add at {line_of(kernel, 'calls')}.*needs a PE's whole shard")
 
     def test_a_forgotten_or_foreign_await_is_explained(self):
         ctx = kb.Context()

@@ -36,12 +36,12 @@ class Twins(Case):
         ctx = kb.Context(estimate=True)
         x = ctx.empty((50_000_000, 128), "f32", kb.Layout.rows(range(8)))
         result = ctx.launch("exp", marked_exp, x, x, 16)
-        self.assertEqual(result.latency_ns, float(estimated.split()[2]))
-        self.assertLess(result["estimate"]["simulated"], 1e-3)
+        ns, run, whole = map(int, re.findall(r"\d+", estimated))
+        self.assertEqual((result.latency_ns, result["estimate"]["simulated"]), (ns, run / whole))
 
     def test_every_method_of_tl_is_there(self):
-        public = (ROOT / "lib/kernbench/tl/tl_context.hpp").read_text().split("class TLContext")[1].split("private:")[0]
-        methods = set(re.findall(r"^  (?!/|KERN|template|explicit|~)[^(\n]*[ &](\w+)\(", public, re.MULTILINE))
+        public = (ROOT / "lib/kernbench/tl/tl_context.hpp").read_text().split("class TLContext {")[1].split("private:")[0]
+        methods = set(re.findall(r"^  (?![ /~]|KERN|template|explicit)[^(\n]*[ &](\w+)\(", public, re.MULTILINE))
         table = (ROOT / "lib/kernbench/ops/math_op.hpp").read_text().split("#define KERNBENCH_INTERNAL_OPS")[0]
         names = methods - {"actor", "name"} | set(re.findall(r"^  X\((\w+),", table, re.MULTILINE))
         self.assertLessEqual({"load", "rounds", "spawn", "where", "simulation"}, names)

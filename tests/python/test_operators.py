@@ -145,6 +145,8 @@ class Operators(Case):
         self.both_ways(rowwise.gate, rowwise.gate_kernel, [x, y], [rows] * 3, np.maximum(x, 0) * y, activation="relu")
         self.both_ways(rowwise.convert, rowwise.convert_kernel, [x], [rows] * 2, 2 * np.tanh(1.5 * x), scale=3, softcap=2)
         self.both_ways(rowwise.rms_norm, rowwise.rms_norm_kernel, [x, w], [rows, whole, rows], rms(x, w + 1), offset=1)
+        self.both_ways(rowwise.layer_norm, rowwise.layer_norm_kernel, [x, w, y[0]], [rows, whole, whole, rows],
+                       rms(x - x.mean(1, keepdims=True), w) + y[0], epsilon=1e-6)
         self.both_ways(rowwise.embed, rowwise.embed_kernel, [[4, 22, 0, 4, 9, 1], x], [rows, whole, rows],
                        2 * x[[4, 22, 0, 4, 9, 1]], scale=2)
         self.both_ways(rowwise.rope, rowwise.rope_kernel, [x, np.arange(23), rowwise.rope_frequencies(16)],
@@ -172,6 +174,12 @@ class Operators(Case):
         weights = gemm.Weights(ctx.from_host(b, cols), ctx.from_host(bias, kb.Layout.rows(PES)))
         gemm.linear(ctx, ctx.from_host(a, whole), weights, out)
         self.assert_close(ctx.to_host(out), a @ b + bias)
+
+        self.both_ways(gemm.launch, gemm.view_kernel, [a, b], [kb.DPPolicy()] * 3, a @ b, method="composite")
+        grid = gemm.plan_multicast(ctx, (23, 130, 45), range(6), "f32")
+        blocks = ctx.empty((23, 45), "f32", grid.out)
+        gemm.launch_multicast(ctx, ctx.from_host(a, grid.a), ctx.from_host(b, grid.b), blocks, grid)
+        self.assert_close(ctx.to_host(blocks), a @ b)
 
         plan = gemm.make_plan(ctx, (23, 130, 45), PES, "f32", split=(1, 5, 1))
         terms, total = ctx.empty((23, 45), "f32", plan.out), ctx.empty((23, 45), "f32", whole)

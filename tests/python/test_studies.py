@@ -34,10 +34,10 @@ class StockBenches(InAFolder):
         rows = kb.run("gqa-decode", ["cube_sp_pe_sp", "cube_sp_pe_tp"], explain=True, jitter=0,
                       params={"S_kv": np.int64(500), "batch": 2, "kv_lens": [500, 77], "causal": True, "window": None,
                               "dtype": np.float32, "scale": 0.1},
-                      set={"system.sips": 2, "sip.cubes": {"rows": 2, "cols": 4}, "system.topology": "ring"})
+                      set={"system.sips": 2, "sip.cubes": {"rows": 2, "cols": 4}, "system.network": "ring"})
         file = command("run --bench gqa-decode --panel cube_sp_pe_sp --panel cube_sp_pe_tp --explain --jitter 0 "
                        "-p S_kv=500 -p batch=2 -p kv_lens=500,77 -p causal=true -p dtype=f32 -p scale=0.1 "
-                       "--set system.sips=2 --set sip.cubes.rows=2 --set system.topology=ring")
+                       "--set system.sips=2 --set sip.cubes.rows=2 --set system.network=ring")
         self.assertEqual(simulated(rows), simulated(file.pop("rows")))
         self.assertEqual(rows[0].heading, file)
         self.assertEqual(list(pandas.json_normalize(rows)["params.S_kv"]), [500, 500])

@@ -85,8 +85,6 @@ KvCache& live(KvCache& cache) {
 }
 
 void bind_attention(py::module_ module) {
-  using In = const Tensor&;
-  using MaybeIn = const std::optional<Tensor>&;
   bind_layer(module);
   bind_cache(module);
   module.def(

@@ -1,12 +1,6 @@
-// Benches written in Python, and the command line, through which every study runs.
-#include <future>
-#include <mutex>
-#include <sstream>
-
+// Benches written in Python.
 #include "errors.hpp"
-#include "kernbench/cli/cli.hpp"
 #include "kernbench/kernels/llm/held.hpp"
-#include "kernbench/kernels/stock/stock.hpp"
 #include "module.hpp"
 #include "vigil.hpp"
 
@@ -217,66 +211,6 @@ void bind_run(py::module_& module) {
           "value"_a, "Adds a field of the bench's own to the row.");
 }
 
-/// Collects text from any thread, for the one that may pass it to Python.
-class Relay : public std::streambuf {
- public:
-  std::string take() {
-    const std::lock_guard lock{mutex_};
-    return std::exchange(text_, {});
-  }
-
- private:
-  std::streamsize xsputn(const char* text, std::streamsize size) override {
-    const std::lock_guard lock{mutex_};
-    text_.append(text, static_cast<std::size_t>(size));
-    return size;
-  }
-  int_type overflow(int_type letter) override {
-    const auto text = static_cast<char>(letter);
-    xsputn(&text, 1);
-    return letter;
-  }
-
-  std::mutex mutex_;
-  std::string text_;
-};
-
-py::tuple run_command(const std::vector<std::string>& words, const std::vector<Bench>& own, const std::string& build,
-                      const py::object& show) {
-  BenchRegistry benches;
-  const auto add = [&](Bench bench) {
-    bench.version += build;
-    benches.add(std::move(bench));
-  };
-  const BenchRegistry stock = own.empty() ? stock_benches() : BenchRegistry{};
-  for (const std::string& name : stock.names()) add(stock.at(name));
-  for (const Bench& bench : own) add(bench);
-
-  std::ostringstream out;
-  std::ostringstream err;
-  Relay relay;
-  std::ostream progress{&relay};
-  const auto pass_on = [&] {
-    if (const std::string text = relay.take(); !text.empty() && !show.is_none()) show(py::bytes(text));
-  };
-  Vigil vigil{pass_on};
-  const auto work = [&] {
-    const InterruptScope scope{&vigil};
-    return run_cli(benches, words, {out, err, !show.is_none(), progress, /*alone=*/true});
-  };
-  int status = 0;
-  {
-    const py::gil_scoped_release released;
-    // Python code stays on this thread, where signals reach it. Otherwise this thread is kept free to look for them.
-    std::future<int> done = std::async(own.empty() ? std::launch::async : std::launch::deferred, work);
-    while (done.wait_for(Vigil::between_looks) == std::future_status::timeout) vigil.wants_stop();
-    status = done.get();
-  }
-  pass_on();
-  vigil.raise_if_stopped();
-  return py::make_tuple(status, py::bytes(out.str()), py::bytes(err.str()), vigil.first_failure);
-}
-
 [[noreturn]] void refuse_ended() { throw InputError("a Point or a Run lasts only until the bench's function returns"); }
 
 }  // namespace
@@ -308,16 +242,6 @@ void bind_benches(py::module_& module) {
            "summary"_a = "", "version"_a = "")
       .def_readonly("name", &Bench::name, "As rows and files have it.")
       .def_readonly("version", &Bench::version, "Empty if it has none.");
-  module.def(
-      "_command",
-      [](const Hinted<"Sequence[bytes]">& words, const std::vector<Bench>& own, const std::string& build,
-         const Hinted<"Callable[[bytes], None] | None">& show) {
-        return Hinted<"tuple[int, bytes, bytes, BaseException | None]">{
-            run_command(words.object.cast<std::vector<std::string>>(), own, build, show.object)};
-      },
-      "words"_a, "benches"_a, "build"_a, "show"_a,
-      "Runs a command line on these benches, or else the stock ones. It gives the status, both streams and the first "
-      "exception of a bench.");
 }
 
 }  // namespace kernbench::python

@@ -65,8 +65,11 @@ py::object json_object(const Document& document);
 /// Null unless `given` is of T's Python class.
 template <class T>
 T* instance_of(py::handle given) {
-  py::detail::make_caster<T> caster;
-  return caster.load(given, /*convert=*/false) ? &py::detail::cast_op<T&>(caster) : nullptr;
+  // pybind11 would look the class up by its name each time, and search further for an object of another.
+  static const py::detail::type_info* const type = py::detail::get_type_info(typeid(T), /*throw_if_missing=*/true);
+  if (PyObject_TypeCheck(given.ptr(), type->type) == 0) return nullptr;
+  py::detail::type_caster_generic caster{type};
+  return caster.load(given, /*convert=*/false) ? static_cast<T*>(caster.value) : nullptr;
 }
 
 template <class T>

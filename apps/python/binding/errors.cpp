@@ -1,6 +1,7 @@
 #include "errors.hpp"
 
 #include <set>
+#include <unordered_map>
 
 #include "driver.hpp"
 #include "vigil.hpp"
@@ -57,16 +58,23 @@ const char* interned(std::string_view text) {
 SourceLine caller_line() {
   PyFrameObject* const frame = PyEval_GetFrame();
   if (frame == nullptr) return {"<python>", 0};
-  // Nearly every command comes from the same file as the last.
-  static auto& last_name = *new py::object;
-  static const char* last_file = nullptr;
+  // Python finds a line by reading its function's table from the start, so each instruction's is remembered.
+  struct Function {
+    py::object code;
+    const char* file;
+    std::vector<int> lines{};
+  };
+  static auto& functions = *new std::unordered_map<PyObject*, Function>;
   const auto code = py::reinterpret_steal<py::object>(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
-  const py::handle name = reinterpret_cast<PyCodeObject*>(code.ptr())->co_filename;
-  if (!name.is(last_name)) {
-    last_file = interned(bytes_of(name));
-    last_name = py::reinterpret_borrow<py::object>(name);
-  }
-  return {last_file, PyFrame_GetLineNumber(frame)};
+  auto known = functions.find(code.ptr());
+  if (known == functions.end())
+    known = functions.emplace(code.ptr(), Function{code, interned(bytes_of(code.attr("co_filename")))}).first;
+  Function& function = known->second;
+  const auto instruction = static_cast<std::size_t>(std::max(PyFrame_GetLasti(frame), 0));
+  if (instruction >= function.lines.size()) function.lines.resize(instruction + 1);
+  int& line = function.lines[instruction];
+  if (line == 0) line = PyFrame_GetLineNumber(frame);
+  return {function.file, line};
 }
 
 void translate_errors() {

@@ -5,8 +5,8 @@ binding_settings = {'pic': true, 'gnu_symbol_visibility': 'inlineshidden', 'depe
 binding_parts = [
   static_library('binding_kernels', 'control.cpp', 'convert.cpp', 'driver.cpp', 'errors.cpp', 'language.cpp',
                  'views.cpp', kwargs: binding_settings),
-  static_library('binding_host', 'attention.cpp', 'benches.cpp', 'ccl.cpp', 'context.cpp', 'moe.cpp', 'operators.cpp',
-                 'placements.cpp', 'result.cpp', 'step.cpp', 'topology.cpp', 'vigil.cpp', kwargs: binding_settings,
-                 override_options: ['optimization=0']),
+  static_library('binding_host', 'attention.cpp', 'benches.cpp', 'ccl.cpp', 'commands.cpp', 'context.cpp',
+                 'gemm.cpp', 'moe.cpp', 'placements.cpp', 'reshard.cpp', 'result.cpp', 'rowwise.cpp', 'step.cpp',
+                 'topology.cpp', 'vigil.cpp', kwargs: binding_settings, override_options: ['optimization=0']),
 ]
 module_source = files('module.cpp')

@@ -27,6 +27,7 @@ void bind_all(py::module_& core) {
   bind_result(core);
   bind_context(core);
   bind_benches(core);
+  bind_commands(core);
   bind_ccl(add_part(core, "ccl", "Wiring and collectives."));
   bind_reshard(core);
   bind_gemm(add_part(core, "gemm", "Matrix products."));

@@ -14,6 +14,7 @@ void bind_control(py::module_& module);
 void bind_result(py::module_& module);
 void bind_context(py::module_& module);
 void bind_benches(py::module_& module);
+void bind_commands(py::module_& module);
 
 // Each fills a module of its own.
 void bind_ccl(py::module_ module);

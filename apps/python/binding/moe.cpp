@@ -77,8 +77,6 @@ void bind_plan(py::module_& module) {
 }  // namespace
 
 void bind_moe(py::module_ module) {
-  using In = const Tensor&;
-  using Ref = const TensorRef&;
   bind_seating(module);
   bind_plan(module);
   module.def("route",

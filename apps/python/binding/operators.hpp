@@ -8,6 +8,11 @@
 
 namespace kernbench::python {
 
+using In = const Tensor&;
+using Ref = const TensorRef&;
+using MaybeIn = const std::optional<Tensor>&;
+using MaybeRef = const std::optional<TensorRef>&;
+
 /// C++ marks an absent operand by a default-constructed one.
 template <class T>
 T or_blank(const std::optional<T>& given) {

@@ -191,7 +191,8 @@ void bind_views(py::module_& module) {
       .def_property_readonly(
           "whole_shape", [](const TensorRef& self) { return self.whole_shape(caller_line()); }, "Of the tensor.")
       .def_property_readonly(
-          "part", [](const TensorRef& self) { return self.part(caller_line()); }, "What the whole shard holds.")
+          "part", [](const TensorRef& self) { return self.part(caller_line()); },
+          "What it holds, if it is a whole shard.")
       .def_property_readonly(
           "sharding", [](const TensorRef& self) { return self.sharding(caller_line()); }, "Of the tensor.");
   bind_tensor(module);

@@ -8,10 +8,12 @@ foreach file : package_files
 endforeach
 subdir('figures')
 
-# A study in Python is one process's, so the module needs no MPI.
-python_package += py.extension_module('_core', module_source, ranks_without_mpi, link_with: binding_parts + cli_commands,
-                                      dependencies: binding_deps, subdir: 'kernbench', install: true,
-                                      link_args: '-Wl,--exclude-libs,ALL')
+# A study in Python is one process's, so the module needs no MPI. The linker keeps the first copy of a template, so the
+# optimised libraries come first.
+python_package += py.extension_module('_core', module_source, ranks_without_mpi,
+                                      link_whole: [kernbench_lib, kernels_lib], link_with: binding_parts + cli_commands,
+                                      dependencies: binding_deps, link_args: '-Wl,--exclude-libs,ALL',
+                                      subdir: 'kernbench', install: true)
 
 python_package += custom_target('stubs', command: [py, '-B', stub_writer, '@OUTDIR@'], depends: python_package,
                                 output: ['_core.pyi', 'attention.pyi', 'ccl.pyi', 'gemm.pyi', 'llm.pyi', 'moe.pyi',

@@ -36,7 +36,16 @@ TensorRef TensorRef::on(PeId pe, SourceLine line) const {
   return {tensor, held_part(tensor, pe, line).pe};
 }
 
-const Part& TensorRef::part(SourceLine line) const { return held_part(info(line), pe_, line); }
+const Part& TensorRef::part(SourceLine line) const {
+  const detail::TensorInfo& tensor = info(line);
+  const Part& part = held_part(tensor, pe_, line);
+  if (const View& whole = tensor.view_of(part); view().rank != whole.rank || !coincide(view(), whole)) {
+    throw Fault(line, fmt::format("this needs a PE's whole shard of tensor '{}', and was given a view of it; take the "
+                                  "view of the Tensor, on the host",
+                                  tensor.name));
+  }
+  return part;
+}
 
 Shape TensorRef::whole_shape(SourceLine line) const { return tensor_.id == 0 ? shape() : sharding(line).shape(); }
 

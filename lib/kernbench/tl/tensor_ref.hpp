@@ -53,7 +53,7 @@ class TensorRef : public detail::Viewable<TensorRef> {
   /// Where this view's first element is along `axis` of the whole tensor.
   [[nodiscard]] Index offset(Index axis, SourceLine line = {}) const;
   [[nodiscard]] Shape whole_shape(SourceLine line = {}) const;
-  /// Which rows and columns of the tensor the whole shard holds.
+  /// Which rows and columns of the tensor this shard holds. Throws Fault for a view of a part of it.
   [[nodiscard]] const Part& part(SourceLine line = {}) const;
   [[nodiscard]] const Sharding& sharding(SourceLine line = {}) const { return info(line).sharding; }
 
