@@ -36,9 +36,14 @@ endforeach
 test('plot', python, args: ['-B', '-m', 'unittest', 'discover', '-s', meson.current_source_dir() / 'plot'],
      env: {'PYTHONPATH': meson.project_source_root() / 'apps/python/kernbench'}, suite: 'slow', timeout: 600)
 test('layers', python, args: files('project/test_layers.py'), suite: 'quick')
+on_the_build = {'depends': [kernbench_exe, demos, examples, python_package], 'suite': 'slow', 'timeout': 1200,
+                'env': {'KERNBENCH_BUILD': meson.project_build_root()}, 'priority': 1}
 foreach script : ['manual', 'programs']
-  test(script, python, args: files('project/test_' + script + '.py'), depends: [kernbench_exe, demos, examples],
-       env: {'KERNBENCH_BUILD': meson.project_build_root()}, suite: 'slow', timeout: 1200, priority: 1)
+  test(script, python, args: files('project/test_' + script + '.py'), kwargs: on_the_build)
 endforeach
+if python_package.length() > 0
+  test('python', find_program(built_python), kwargs: on_the_build,
+       args: ['-B', '-m', 'unittest', 'discover', '-s', meson.current_source_dir() / 'python'])
+endif
 
 subdir('benchmarks')

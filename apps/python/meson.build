@@ -12,4 +12,6 @@ if py.found() and pybind11_dep.found()
   subdir('binding')
   stub_writer = files('write_stubs.py')
   subdir('kernbench')
+  built_python = configure_file(input: 'python3.in', output: 'python3',
+                                configuration: {'folder': meson.current_build_dir(), 'python': py.full_path()})
 endif

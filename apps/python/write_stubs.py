@@ -21,7 +21,7 @@ import numpy.typing
 
 import kernbench
 {imports}
-_T = TypeVar("_T")
+_T = TypeVar("_T", covariant=True)
 '''
 # What a type of convert.hpp is as an argument, and as a result.
 LIKES = {
@@ -92,7 +92,7 @@ def main(folder: Path) -> None:
     core = importlib.import_module("kernbench._core")
     parts = {name: part for name, part in vars(core).items() if isinstance(part, ModuleType)}
     classes = ", ".join(name for name, member in vars(core).items() if isinstance(member, type) and name[0] != "_")
-    (folder / "_core.pyi").write_text(stub_of(core, f"from . import {', '.join(f'{part} as {part}' for part in parts)}"))
+    (folder / "_core.pyi").write_text(stub_of(core, "from . import " + ", ".join(f"{it} as {it}" for it in parts)))
     for name, part in parts.items():
         (folder / f"{name}.pyi").write_text(stub_of(part, f"from ._core import {classes}"))
 

@@ -1,7 +1,8 @@
 """Runs the README and the manual. A fenced block is checked according to its language:
 
 sh              run, page by page in an empty folder, with the programs on PATH
-text            straight after an sh block, lines of its output, where `...` stands for anything
+python          run by tests/python, page by page in one interpreter
+text            straight after one of those, lines of its output, where `...` stands for anything
 shell           commands on a checkout or an installation: each line is one that CI runs
 anything else   code, which is part of a file that is built or run
 """
@@ -16,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KERNBENCH_BUILD", ROOT / "build"))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PATH = os.pathsep.join(map(str, [BUILD / "apps", BUILD / "apps/examples", ROOT / "apps/plot", os.environ["PATH"]]))
+PATH = os.pathsep.join(map(str, [BUILD / "apps", BUILD / "apps/examples", ROOT / "apps/python", os.environ["PATH"]]))
 
 
 def blocks_of(page):
@@ -42,23 +43,28 @@ def anchors_of(page):
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
+def check_blocks(test, language, run):
+    """`run(body, folder)` gives what a block of that language prints."""
+    for page in PAGES:
+        with test.subTest(page.name), tempfile.TemporaryDirectory() as folder:
+            output = None
+            for kind, body, adjoins in blocks_of(page):
+                if kind == "text" and adjoins and output is not None:
+                    for line in body.splitlines():
+                        pattern = ".*".join(re.escape(squeezed(part)) for part in line.split("..."))
+                        test.assertTrue(re.search(pattern, squeezed(output)), f"{line}\nis not in\n{output}")
+                output = run(body, folder) if kind == language else None
+
+
 class Manual(unittest.TestCase):
     def test_commands_run_and_print_what_is_shown(self):
-        for page in PAGES:
-            with self.subTest(page.name), tempfile.TemporaryDirectory() as folder:
-                output = None
-                for language, body, adjoins in blocks_of(page):
-                    if language == "text" and adjoins and output is not None:
-                        for line in body.splitlines():
-                            pattern = ".*".join(re.escape(squeezed(part)) for part in line.split("..."))
-                            self.assertTrue(re.search(pattern, squeezed(output)), f"{line}\nis not in\n{output}")
-                    output = None
-                    if language == "sh":
-                        done = subprocess.run(["bash", "-eo", "pipefail", "-c", body], cwd=folder, text=True,
-                                              env=os.environ | {"PATH": PATH}, stdout=subprocess.PIPE,
-                                              stderr=subprocess.STDOUT)
-                        self.assertEqual(done.returncode, 0, body + done.stdout)
-                        output = done.stdout
+        def run(body, folder):
+            done = subprocess.run(["bash", "-eo", "pipefail", "-c", body], cwd=folder, env=os.environ | {"PATH": PATH},
+                                  text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+            self.assertEqual(done.returncode, 0, body + done.stdout)
+            return done.stdout
+
+        check_blocks(self, "sh", run)
 
     def test_code_and_checkout_commands_come_from_files_that_run(self):
         code, scripts = contents("apps", "kernels", "lib", "tests"), contents(".ci", "tests/packaging")
@@ -67,7 +73,7 @@ class Manual(unittest.TestCase):
             for language, body, _ in blocks_of(page):
                 if language == "shell":
                     missing += [line for line in body.splitlines() if squeezed(line.split("#")[0]) not in scripts]
-                elif language not in ("sh", "text") and squeezed(body) not in code:
+                elif language not in ("sh", "python", "text") and squeezed(body) not in code:
                     missing.append(f"{page.name}: {body}")
         self.assertEqual(missing, [])
 

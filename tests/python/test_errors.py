@@ -126,10 +126,11 @@ def kept_from_a_kernel(ctx):
         task = ccl.barrier(tl, group)
         await task
         uses.update(
-            tl=lambda _: tl.zeros(4), tile=lambda new: new.exp(tile[:2]), command=lambda _: command, task=lambda _: task,
-            raw=lambda new: new.load(raw), scope=lambda _: scope.__enter__(), rounds=lambda _: list(rounds),
-            begun=lambda _: next(begun), count=lambda _: rounds.take_count(), delay=lambda _: simulation.delay(1),
-            queue=lambda _: queue.pop(), lock=lambda _: lock.release(), rotation=lambda _: rotation.done(),
+            tl=lambda _: tl.zeros(4), tile=lambda new: new.exp(tile[:2]), command=lambda _: command,
+            task=lambda _: task, raw=lambda new: new.load(raw), scope=lambda _: scope.__enter__(),
+            rounds=lambda _: list(rounds), begun=lambda _: next(begun), count=lambda _: rounds.take_count(),
+            delay=lambda _: simulation.delay(1), queue=lambda _: queue.pop(),
+            lock=lambda _: lock.release(), rotation=lambda _: rotation.done(),
             epilogue=lambda new: new.dot(*[new.empty((4, 4), "f32")] * 2, epilogue=[epilogue]),
             parcel=lambda new: ccl.exchange(new, group, [parcel], [parcel]))
         await tl.simulation().delay(1e6)
@@ -212,7 +213,7 @@ class Lifetimes(Case):
                         lambda: other.launch_on([0], "k", meet, group), lambda: rowwise.add(other, x, x, x),
                         lambda: llm.Step(other).add(x, x), lambda: ccl.launch_barrier(other, group)):
             self.assertRaisesRegex(kb.Error, "another Context", foreign)
-        del ctx
+        ctx = None
         for orphaned in (lambda: x.pes, lambda: group.size, lambda: ref.on(0), lambda: cache.plan_step([(0, 1)]),
                          lambda: cache.free(), lambda: other.launch_on([0], "k", load, ref),
                          lambda: other.launch_on([0], "k", meet, group)):
@@ -238,5 +239,6 @@ class Lifetimes(Case):
 
         kb.run(kb.Bench("keeps", {"only": panel}, plan=kept.append))
         point, run, ctx, step, x = kept
-        for use in (lambda: point.panel, lambda: run.context, lambda: run["size"], ctx.now, step.finish, lambda: x.shape):
+        for use in (lambda: point.panel, lambda: run.context, lambda: run["size"], ctx.now, step.finish,
+                    lambda: x.shape):
             self.assertRaises(kb.InputError, use)

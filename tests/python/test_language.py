@@ -40,7 +40,8 @@ class Twins(Case):
         self.assertEqual((result.latency_ns, result["estimate"]["simulated"]), (ns, run / whole))
 
     def test_every_method_of_tl_is_there(self):
-        public = (ROOT / "lib/kernbench/tl/tl_context.hpp").read_text().split("class TLContext {")[1].split("private:")[0]
+        header = (ROOT / "lib/kernbench/tl/tl_context.hpp").read_text()
+        public = header.split("class TLContext {")[1].split("private:")[0]
         methods = set(re.findall(r"^  (?![ /~]|KERN|template|explicit)[^(\n]*[ &](\w+)\(", public, re.MULTILINE))
         table = (ROOT / "lib/kernbench/ops/math_op.hpp").read_text().split("#define KERNBENCH_INTERNAL_OPS")[0]
         names = methods - {"actor", "name"} | set(re.findall(r"^  X\((\w+),", table, re.MULTILINE))

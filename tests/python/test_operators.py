@@ -143,7 +143,8 @@ class Operators(Case):
         x, y, w = noise(23, 32), noise(23, 32, seed=2), noise(32, seed=3)
         self.both_ways(rowwise.add, rowwise.add_kernel, [x, y], [rows] * 3, x + y)
         self.both_ways(rowwise.gate, rowwise.gate_kernel, [x, y], [rows] * 3, np.maximum(x, 0) * y, activation="relu")
-        self.both_ways(rowwise.convert, rowwise.convert_kernel, [x], [rows] * 2, 2 * np.tanh(1.5 * x), scale=3, softcap=2)
+        self.both_ways(rowwise.convert, rowwise.convert_kernel, [x], [rows] * 2, 2 * np.tanh(1.5 * x),
+                       scale=3, softcap=2)
         self.both_ways(rowwise.rms_norm, rowwise.rms_norm_kernel, [x, w], [rows, whole, rows], rms(x, w + 1), offset=1)
         self.both_ways(rowwise.layer_norm, rowwise.layer_norm_kernel, [x, w, y[0]], [rows, whole, whole, rows],
                        rms(x - x.mean(1, keepdims=True), w) + y[0], epsilon=1e-6)
@@ -219,8 +220,9 @@ class Operators(Case):
 
     def test_a_decoder_layer_takes_the_time_of_its_twin(self):
         ctx, pes, hidden, kv, width = self.ctx, range(4), 256, 128, 704
-        arrays = [0.2 * noise(*shape, seed=seed) for seed, shape in enumerate(
-            [(50, hidden), (hidden,), (hidden, hidden + 2 * kv), (hidden, hidden), (hidden, 2 * width), (width, hidden)])]
+        shapes = [(50, hidden), (hidden,), (hidden, hidden + 2 * kv), (hidden, hidden), (hidden, 2 * width),
+                  (width, hidden)]
+        arrays = [0.2 * noise(*shape, seed=seed) for seed, shape in enumerate(shapes)]
         whole, rows, cols = kb.Layout.replicated(pes), kb.Layout.rows(pes), kb.Layout.cols(pes)
         layouts = [whole, whole, cols.packed([hidden, kv, kv]), rows, cols.packed([width, width]), rows]
         x, gain, qkv, out, gate_up, down = map(ctx.from_host, arrays, layouts)

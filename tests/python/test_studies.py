@@ -116,7 +116,8 @@ def exp_bench(panel=run_exp, **more):
 
 class PythonBenches(InAFolder):
     def test_it_is_tuned_as_its_twin_is(self):
-        ours, theirs = simulated(kb.tune(exp_bench())), simulated(command("tune --bench exp", "apps/examples/own_bench")["rows"])
+        ours = simulated(kb.tune(exp_bench()))
+        theirs = simulated(command("tune --bench exp", "apps/examples/own_bench")["rows"])
         self.assertAlmostEqual(ours[0].pop("verify")["rel_l2"], theirs[0].pop("verify")["rel_l2"], 12)
         self.assertEqual((len(ours), ours), (4, theirs))
 
@@ -174,7 +175,7 @@ class PythonBenches(InAFolder):
 
 class Interruption(InAFolder):
     def check_interrupted(self, work):
-        """The work would take hours. The timer's thread runs only if it lets go of the GIL, so a kernel's uses an alarm."""
+        """The work would take hours. An alarm stands for Ctrl-C, since no thread runs while a launch has the GIL."""
         self.addCleanup(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, signal.default_int_handler))
         signal.setitimer(signal.ITIMER_REAL, 0.3)
         self.assertRaises(KeyboardInterrupt, work)
@@ -238,10 +239,11 @@ class Figures(InAFolder):
         self.assertRaisesRegex(kb.InputError, "know their bench and machine", kb.plot.latency, [dict(rows[0])])
 
     def test_rows_of_several_machines_are_drawn_and_saved_as_a_sweeps_are(self):
-        rows = [row for clock in (1, 2) for row in kb.run("gemm", "blocked", set={"pe.clock_ghz": clock}, timing_only=True)]
+        clocks = [{"pe.clock_ghz": 1}, {"pe.clock_ghz": 2}]
+        rows = [row for clock in clocks for row in kb.run("gemm", "blocked", set=clock, timing_only=True)]
         self.assertIn("pe.clock_ghz", kb.plot.curves(rows).axes[0].get_xlabel())
         kb.save_rows(rows, "rows.json")
-        self.assertEqual(kb.load_rows("rows.json"), [row | {"set": {"pe.clock_ghz": 1 + i}} for i, row in enumerate(rows)])
+        self.assertEqual(kb.load_rows("rows.json"), [row | {"set": clock} for row, clock in zip(rows, clocks)])
 
     def test_the_design_study_ends_in_a_figure(self):
         rates = [float(line.split(":")[1].split()[0]) for line in example("design_study.py", "study.svg").splitlines()]

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 _T = TypeVar("_T")
 
 
-def awaiting(self: object) -> Generator[Any, _T, _T]:
+def awaiting(self: object) -> Generator[Any, Any, _T]:
     """Hands itself to the simulator, which answers with its result."""
-    return (yield self)
+    result: _T = yield self
+    return result
 
 
 def each_block(self: Any) -> Iterator[slice]:

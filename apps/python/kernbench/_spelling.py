@@ -50,4 +50,5 @@ def save_array(file: IO[bytes], values: Any) -> None:
     array = numpy.asarray(values)
     if array.dtype.hasobject:
         raise InputError("expected an array of numbers, got one of objects")
-    numpy.save(file, array.astype(numpy.float32) if "float" in array.dtype.name and array.dtype.isbuiltin == 2 else array)
+    is_added = array.dtype.isbuiltin == 2
+    numpy.save(file, array.astype(numpy.float32) if is_added else array)

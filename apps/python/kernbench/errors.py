@@ -30,5 +30,5 @@ def _blame(error: BaseException) -> tuple[str, int, str]:
     frames = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     in_kernels = [(code, line) for code, line in frames if code.co_flags & inspect.CO_COROUTINE]
     blamed = in_kernels[-1:] or frames[:1]
-    text = str(error) if isinstance(error, Error) else "".join(traceback.format_exception_only(error)).strip()
+    text = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}".removesuffix(": ")
     return (blamed[0][0].co_filename, blamed[0][1], text) if blamed else ("<python>", 0, text)

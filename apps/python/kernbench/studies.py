@@ -113,17 +113,17 @@ def from_anywhere(name: Any) -> Any:
     """A sweep file's paths are relative to it. Names of presets and built-in models stay as they are."""
     if not isinstance(name, (str, os.PathLike)) or name in topology_presets():
         return name
-    return os.path.abspath(name) if os.path.exists(name) or Path(name).suffix in (".json", ".yaml", ".yml") or \
-        os.path.dirname(name) else name
+    is_path = os.path.exists(name) or os.path.dirname(name) or Path(name).suffix in (".json", ".yaml", ".yml")
+    return os.path.abspath(name) if is_path else name
 
 
 def sweep(bench: str | Bench | None = None, panel: Names | None = None, *, file: FilePath | None = None,
           params: Settings | None = None, set: Settings | None = None, zip: Sequence[Any] | Settings | None = None,
-          model: Settings | FilePath | None = None, inputs: Settings | None = None, topology: TopologyLike | None = None,
-          timing_only: bool | None = None, estimate: bool = False, reuse: bool = True, verify: bool | None = None,
-          explain: bool | None = None, sanitize: bool | None = None, jitter: int | None = None,
-          max_events: int | None = None, max_time_ns: float | None = None, out: FilePath | None = None,
-          jobs: int | None = None, progress: bool | None = None) -> list[Row]:
+          model: Settings | FilePath | None = None, inputs: Settings | None = None,
+          topology: TopologyLike | None = None, timing_only: bool | None = None, estimate: bool = False,
+          reuse: bool = True, verify: bool | None = None, explain: bool | None = None, sanitize: bool | None = None,
+          jitter: int | None = None, max_events: int | None = None, max_time_ns: float | None = None,
+          out: FilePath | None = None, jobs: int | None = None, progress: bool | None = None) -> list[Row]:
     """Runs the product of the lists in `params` and `set`, as `kernbench sweep` does, and gives a row for each point.
 
     The arguments are the keys of a sweep file, or else `file` names one. With `out`, that folder gets `sweep.json` and
@@ -134,7 +134,7 @@ def sweep(bench: str | Bench | None = None, panel: Names | None = None, *, file:
         keys = dict(
             bench=own[0].name if own else bench, panels=listed(panel) or None, params=params, set=set, zip=zip,
             model=from_anywhere(model_file(pad, model)), topology=from_anywhere(topology),
-            inputs={name: os.path.abspath(pad.input(name, value)) for name, value in inputs.items()} if inputs else None,
+            inputs={name: os.path.abspath(pad.input(name, value)) for name, value in (inputs or {}).items()} or None,
             timing_only=timing_only, verify=verify, explain=explain, sanitize=sanitize, jitter=jitter,
             max_events=max_events, max_time_ns=max_time_ns)
         keys = {key: value for key, value in keys.items() if value is not None}
@@ -144,7 +144,8 @@ def sweep(bench: str | Bench | None = None, panel: Names | None = None, *, file:
         elif keys.keys() - ({"bench"} if own else ()):
             raise InputError(f"a sweep file has all the keys, so `file` does not go with {', '.join(keys)}")
         folder = pad.folder / "out" if out is None else out
-        words = options(out=folder, estimate=bool(estimate), no_reuse=not reuse, jobs=1 if own and jobs is None else jobs)
+        jobs = 1 if own and jobs is None else jobs
+        words = options(out=folder, estimate=bool(estimate), no_reuse=not reuse, jobs=jobs)
         outcome = execute(["sweep", os.path.abspath(file), *words], own, progress, stores=out is not None)
         return pad.checked(outcome, load_rows(folder) if outcome.out else [])
 
