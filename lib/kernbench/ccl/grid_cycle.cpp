@@ -75,8 +75,8 @@ class Tour {
     std::map<Cell, Index> at;
     for (Index cell = 0; cell < size_; ++cell) at[cells_[cell]] = cell;
     for (Index cell = 0; cell < size_; ++cell) {
-      for (const Cell step : {Cell{0, -1}, Cell{0, 1}, Cell{-1, 0}, Cell{1, 0}}) {
-        const auto found = at.find({cells_[cell].row + step.row, cells_[cell].col + step.col});
+      for (const Cell step : kernbench::detail::compass) {
+        const auto found = at.find(cells_[cell] + step);
         if (found != at.end()) neighbours_[cell].push_back(found->second);
       }
     }

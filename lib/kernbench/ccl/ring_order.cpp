@@ -10,21 +10,12 @@ namespace {
 
 using detail::Cell;
 
-/// A PE's router in its SIP's mesh.
-Cell router_of(const Topology& topology, PeId pe) {
-  const PeLocation at = topology.locate(pe);
-  const Grid& cubes = topology.sip.cubes;
-  const Grid& pes = topology.cube.pes;
-  return {at.cube / cubes.cols * pes.rows + at.pe / pes.cols, at.cube % cubes.cols * pes.cols + at.pe % pes.cols};
-}
-
 /// Sorts SIPs into a tour that snakes over all columns but the first and comes home along that. SIP links wrap round,
 /// so it holds for any grid. Racks come one after another.
 Cell place_in_sip_tour(const Topology& topology, Index sip) {
   const Index each = topology.sips_per_rack();
   const Grid grid = topology.sip_grid(sip / each);
-  const Index row = sip % each / grid.cols;
-  const Index col = sip % each % grid.cols;
+  const auto [row, col] = kernbench::detail::cell_of(sip % each, grid);
   const Index first_row = sip / each * (each + 1);
   if (col == 0) return {first_row + grid.rows, -row};
   return {first_row + row, row % 2 == 0 ? col : -col};
@@ -112,7 +103,7 @@ std::vector<Index> ring_order(const Topology& topology, const std::vector<PeId>&
   std::map<Cell, std::vector<Index>> members_by_sip;
   for (const PeId pe : pes) {
     members_by_sip[place_in_sip_tour(topology, topology.locate(pe).sip)].push_back(std::ssize(routers));
-    routers.push_back(router_of(topology, pe));
+    routers.push_back(kernbench::detail::router_of(topology, pe));
   }
 
   std::vector<std::vector<Index>> tours;

@@ -8,19 +8,17 @@
 #include <map>
 
 #include "kernbench/base/error.hpp"
+#include "kernbench/config/mesh.hpp"
 #include "kernbench/config/scalar.hpp"
 
 namespace kernbench {
 namespace {
 
-constexpr std::array<std::pair<Index, Index>, 4> compass{{{-1, 0}, {0, -1}, {0, 1}, {1, 0}}};
-
 /// The cell one `step` from `cell`, or -1 past an edge that does not wrap round.
-Index cell_beside(Grid grid, Index cell, std::pair<Index, Index> step, bool wraps) {
-  const Index row = cell / grid.cols + step.first;
-  const Index col = cell % grid.cols + step.second;
-  if (!wraps && (row < 0 || row == grid.rows || col < 0 || col == grid.cols)) return -1;
-  return (row + grid.rows) % grid.rows * grid.cols + (col + grid.cols) % grid.cols;
+Index cell_beside(Grid grid, Index cell, detail::Cell step, bool wraps) {
+  const detail::Cell next = detail::cell_of(cell, grid) + step;
+  const Index wrapped = index_of(next, grid);
+  return wraps || detail::cell_of(wrapped, grid) == next ? wrapped : -1;
 }
 
 /// The other ends of the links at a PE's router.
@@ -32,7 +30,7 @@ std::map<PeId, LinkLevel> joined_to(const Topology& topology, PeId pe) {
   const Grid sips = topology.sip_grid(rack);
   const bool leaves_sip = at.pe == 0 && sips.size() > 1;
   std::map<PeId, LinkLevel> ends;
-  for (const auto& step : compass) {
+  for (const detail::Cell step : detail::compass) {
     const bool at_edge = cell_beside(pes, at.pe, step, false) < 0;
     const Index facing = cell_beside(pes, at.pe, step, true);
     if (!at_edge || topology.cube.network == CubeNetwork::one_way_torus)

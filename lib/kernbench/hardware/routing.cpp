@@ -2,18 +2,10 @@
 
 #include <algorithm>
 
+#include "kernbench/config/mesh.hpp"
+
 namespace kernbench::detail {
 namespace {
-
-struct Cell {
-  Index row;
-  Index col;
-
-  bool operator==(const Cell&) const = default;
-};
-
-Cell cell_of(Index index, Grid grid) { return {index / grid.cols, index % grid.cols}; }
-Index index_of(Cell cell, Grid grid) { return cell.row * grid.cols + cell.col; }
 
 /// Dimension-order routing: calls `hop(from, to)` along one axis and then the other.
 /// `direction(at, goal, size)` gives +1 or -1, and positions wrap round.
@@ -76,21 +68,17 @@ class RouteBuilder {
     const Grid pes = topology_.cube.pes;
     const Grid cubes = topology_.sip.cubes;
     const Index sip = topology_.locate(goal).sip;
-    const auto router_of = [&](PeId id) {
-      const Cell cube = cell_of(topology_.locate(id).cube, cubes);
-      const Cell pe = cell_of(topology_.locate(id).pe, pes);
-      return Cell{cube.row * pes.rows + pe.row, cube.col * pes.cols + pe.col};
-    };
     const auto pe_at = [&](Cell router) {
-      return topology_.pe_id({sip, index_of({router.row / pes.rows, router.col / pes.cols}, cubes),
-                              index_of({router.row % pes.rows, router.col % pes.cols}, pes)});
+      return topology_.pe_id(
+          {sip, index_of({router.row / pes.rows, router.col / pes.cols}, cubes), index_of(router, pes)});
     };
     const Grid routers{cubes.rows * pes.rows, cubes.cols * pes.cols};
-    walk(router_of(at_), router_of(goal), routers, row_first(), straight, [&](Cell from, Cell to) {
-      if (pe_at(from) / pes.size() == pe_at(to) / pes.size()) return;
-      within_cube(pe_at(from));
-      hop(ResourceKind::sip_link, pe_at(to));
-    });
+    walk(router_of(topology_, at_), router_of(topology_, goal), routers, row_first(), straight,
+         [&](Cell from, Cell to) {
+           if (pe_at(from) / pes.size() == pe_at(to) / pes.size()) return;
+           within_cube(pe_at(from));
+           hop(ResourceKind::sip_link, pe_at(to));
+         });
     within_cube(goal);
   }
 
