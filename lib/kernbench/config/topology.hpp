@@ -22,6 +22,12 @@ struct PeLocation {
   bool operator==(const PeLocation&) const = default;
 };
 
+// The widths of a physical address's fields.
+inline constexpr Index most_sips = 512;
+inline constexpr Index most_cubes_in_a_sip = 256;
+inline constexpr Index most_pes_in_a_cube = 256;
+inline constexpr Bytes largest_slice = 128 * gib;
+
 /// Numbered row by row from the north-west.
 struct Grid {
   Index rows = 1;

@@ -9,12 +9,6 @@
 namespace kernbench {
 namespace {
 
-// These four are the widths of a physical address's fields.
-constexpr Index most_sips = 512;
-constexpr Index most_cubes_in_a_sip = 256;
-constexpr Index most_pes_in_a_cube = 256;
-constexpr Bytes largest_slice = 128 * gib;
-
 constexpr Index most_pes = 262'144;
 
 // Far beyond any real part, and small enough that a count of cycles or bursts for the largest tile fits in 64 bits.

@@ -17,10 +17,10 @@ enum class Space : std::uint8_t { none, hbm, tcm, constant };
 class PhysAddr {
  public:
   static constexpr Index max_racks = 4;
-  static constexpr Index max_sips = 512;
-  static constexpr Index max_cubes = 256;
-  static constexpr Index max_pes = 256;
-  static constexpr Bytes max_offset = 128 * gib;
+  static constexpr Index max_sips = most_sips;
+  static constexpr Index max_cubes = most_cubes_in_a_sip;
+  static constexpr Index max_pes = most_pes_in_a_cube;
+  static constexpr Bytes max_offset = largest_slice;
 
   constexpr PhysAddr() = default;
   /// Throws InputError for a field that does not fit.

@@ -87,7 +87,7 @@ Sharding Layout::of(const Shape& shape) const {
 }
 
 std::vector<PeId> pe_range(Index count, PeId first) {
-  constexpr Index most = Index{1} << 25;
+  constexpr Index most = most_sips * most_cubes_in_a_sip * most_pes_in_a_cube;
   if (count < 0 || count > most) throw InputError(fmt::format("no machine has {} PEs", count));
   std::vector<PeId> pes(count);
   std::iota(pes.begin(), pes.end(), first);
