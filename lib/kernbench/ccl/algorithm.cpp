@@ -14,7 +14,7 @@ using detail::Tree;
 template <Tree Shape>
 Task<> along(Call call) {
   const TreeNode& node = call.group.state().geometry().tree(Shape, call.root)[call.rank];
-  return call.operation == Operation::reduce ? reduce_along(call, node) : broadcast_along(call, node);
+  return stream_along(call, call.operation == Operation::reduce ? TreeStep::up(node) : TreeStep::down(node));
 }
 
 Task<> tree_all_reduce(Call call) {

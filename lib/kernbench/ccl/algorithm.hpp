@@ -47,8 +47,7 @@ Task<> multicast_chunks(Call call);
 /// Any operation, by exchanges among a few ranks at a time: in each cube, then each SIP, then between SIPs, and back.
 Task<> multilevel(Call call);
 
-/// Streams up or down any tree, given this rank's place in it.
-Task<> reduce_along(Call call, TreeNode node);
-Task<> broadcast_along(Call call, TreeNode node);
+/// A reduce up any tree, or a broadcast down it.
+Task<> stream_along(Call call, TreeStep step);
 
 }  // namespace kernbench::ccl

@@ -40,6 +40,22 @@ struct TreeNode {
   std::vector<Index> children;
 };
 
+/// One rank's part in a walk up or down a tree, whatever travels. It starts from what `source` sends, or if that is
+/// negative from its own data, merges in what each of `merged` sends, and sends the result to each of `targets`.
+struct TreeStep {
+  Index source;
+  std::vector<Index> merged;
+  std::vector<Index> targets;
+
+  static TreeStep up(const TreeNode& node) {
+    return {-1, node.children, std::vector(node.parent < 0 ? 0 : 1, node.parent)};
+  }
+  /// The deepest subtree has the furthest to go, so it comes first.
+  static TreeStep down(const TreeNode& node) {
+    return {node.parent, {}, {node.children.rbegin(), node.children.rend()}};
+  }
+};
+
 /// One node for each of `pes`. Parents, children and `root` are positions in that list.
 std::vector<TreeNode> make_tree(const Topology& topology, const std::vector<PeId>& pes, TreeShape shape, Index root);
 

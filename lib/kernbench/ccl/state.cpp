@@ -37,27 +37,20 @@ struct TreeWalk {
   Index root = 0;
 };
 
-Task<> walk_up(TLContext& tl, Group group, const TreeNode& node, const Tiles& state, const Merge<Tiles>& merge,
-               SourceLine line) {
-  for (const Index child : node.children) {
+Task<> pass_state(TLContext& tl, Group group, const TreeStep& step, const Tiles& state, const Merge<Tiles>& merge,
+                  SourceLine line) {
+  for (const Index child : step.merged) {
     const auto scope = tl.scratch_scope(line);
     Tiles theirs;
     for (const Tile& tile : state) theirs.push_back(tl.empty(tile.shape(), tile.dtype(), line));
     co_await await_each(receive_each(tl, group.port(child), theirs, line));
     co_await merge(tl, state, theirs);
   }
-  if (node.parent >= 0) co_await await_each(send_each(tl, group.port(node.parent), state, line));
-}
-
-Task<> walk_down(TLContext& tl, Group group, const TreeNode& node, const Tiles& state, SourceLine line) {
-  const Commands receives = node.parent >= 0 ? receive_each(tl, group.port(node.parent), state, line) : Commands{};
+  const Commands receives = step.source >= 0 ? receive_each(tl, group.port(step.source), state, line) : Commands{};
   std::vector<Pending<>> sends;
   for (Index i = 0; i < state.size(); ++i) {
     if (!receives.empty()) co_await receives[i];
-    // The deepest subtree has the furthest to go.
-    for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
-      sends.push_back(tl.send(group.port(*child), state[i], line));
-    }
+    for (const Index target : step.targets) sends.push_back(tl.send(group.port(target), state[i], line));
   }
   for (const Pending<>& send : sends) co_await send;
 }
@@ -76,13 +69,15 @@ Task<> walk_tree(TLContext& tl, Group group, Tiles state, TreeWalk walk, SourceL
   if (walk.up && !walk.merge) throw Fault(line, fmt::format("{} needs a merge", walk.operation));
   const detail::Visit visit{group, rank, signature_of(walk, state), line};
   const TreeNode& node = group.tree_node(rank, walk.shape, walk.root);
-  if (walk.up) co_await walk_up(tl, group, node, state, walk.merge, line);
+  const TreeStep up = TreeStep::up(node);
+  if (walk.up) co_await pass_state(tl, group, up, state, walk.merge, line);
   if (!walk.down) co_return;
   if (detail::uses_multicast(group)) {
     const auto start = rank == walk.root ? send_each : receive_each;
     co_await await_each(start(tl, group.multicast(walk.root), state, line));
   } else {
-    co_await walk_down(tl, group, node, state, line);
+    const TreeStep down = TreeStep::down(node);
+    co_await pass_state(tl, group, down, state, walk.merge, line);
   }
 }
 

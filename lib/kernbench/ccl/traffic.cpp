@@ -4,16 +4,9 @@
 
 namespace kernbench::ccl::detail {
 
-Route Tally::add(PeId from, PeId to, double share) { return add(from, to, share, nullptr); }
-
-Route Tally::add_multicast(PeId from, const std::vector<PeId>& to, double share) {
+void Tally::add_multicast(PeId from, const std::vector<PeId>& to, double share) {
   std::set<kernbench::detail::LinkId> counted;
-  Route worst;
-  for (const PeId pe : to) {
-    const Route branch = add(from, pe, share, &counted);
-    worst = {std::max(worst.latency_ns, branch.latency_ns), std::max(worst.ns_per_byte, branch.ns_per_byte)};
-  }
-  return worst;
+  for (const PeId pe : to) add(from, pe, share, &counted);
 }
 
 Route Tally::add(PeId from, PeId to, double share, std::set<kernbench::detail::LinkId>* counted) {

@@ -31,15 +31,13 @@ class Tally {
  public:
   explicit Tally(const Topology& topology) : topology_(topology), table_(topology) {}
 
-  Route add(PeId from, PeId to, double share);
-  /// To all of `to` but `from`, as one flow. The Route has the worst of each.
-  Route add_multicast(PeId from, const std::vector<PeId>& to, double share);
+  /// Links in `counted`, if that is given, take no more load; the others join it.
+  Route add(PeId from, PeId to, double share, std::set<kernbench::detail::LinkId>* counted = nullptr);
+  /// To all of `to` but `from`, as one flow.
+  void add_multicast(PeId from, const std::vector<PeId>& to, double share);
   [[nodiscard]] const Traffic& total() const { return total_; }
 
  private:
-  /// Links in `counted`, if that is given, take no more load; the others join it.
-  Route add(PeId from, PeId to, double share, std::set<kernbench::detail::LinkId>* counted);
-
   const Topology& topology_;
   kernbench::detail::LinkTable table_;
   std::unordered_map<kernbench::detail::LinkId, double, kernbench::detail::LinkId::Hash> ns_per_byte_;
