@@ -1,10 +1,7 @@
 #include "kernbench/analysis/access_history.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
-
-#include "kernbench/analysis/byte_set.hpp"
 
 namespace kernbench::detail {
 namespace {
@@ -60,15 +57,16 @@ std::size_t AccessHistory::History::forget(const Past& past) {
 
 std::size_t AccessHistory::forget(const Past& past) {
   std::size_t left = 0;
-  const auto sweep = [&](auto& entries, auto history_of) {
-    for (auto entry = entries.begin(); entry != entries.end();) {
-      const std::size_t own = std::invoke(history_of, entry->second).forget(past);
+  const auto sweep = [&](auto& entries) {
+    for (auto next = entries.begin(); next != entries.end();) {
+      const auto entry = next++;
+      const std::size_t own = entry->second.forget(past);
       left += own;
-      entry = own == 0 ? entries.erase(entry) : std::next(entry);
+      if (own == 0) entries.erase(entry);
     }
   };
-  sweep(cells_, &Cell::history);
-  for (auto& [owner, tensor] : tensors_) sweep(tensor.views, std::identity{});
+  sweep(cells_);
+  for (auto& [owner, tensor] : tensors_) sweep(tensor.views);
   return left;
 }
 
@@ -93,35 +91,13 @@ bool AccessHistory::Tensor::stays_apart(const View& view, bool writes) const {
   return true;
 }
 
-AccessHistory::Cells::iterator AccessHistory::split(Bytes offset) {
-  const auto next = cells_.lower_bound(offset);
-  if (next == cells_.begin() || std::prev(next)->second.end <= offset) return next;
-  Cell& head = std::prev(next)->second;
-  const auto tail = cells_.emplace_hint(next, offset, head);
-  head.end = offset;
-  return tail;
-}
-
-AccessHistory::Cells::iterator AccessHistory::cover(Bytes first, Bytes end) {
-  auto cell = split(first);
-  Cells::iterator start;
-  for (Bytes offset = first; offset < end; offset = cell++->second.end) {
-    if (cell == cells_.end() || cell->first > offset) {
-      cell = cells_.emplace_hint(cell, offset, Cell{cell == cells_.end() ? end : std::min(end, cell->first)});
-    }
-    if (cell->second.end > end) split(end);
-    if (offset == first) start = cell;
-  }
-  return start;
-}
-
 void AccessHistory::move_to_cells(Tensor& tensor) {
   tensor.in_cells = true;
   for (const auto& entry : std::exchange(tensor.views, {})) {
     const History& own = entry.second;
     for_each_run(entry.first, [&](Bytes first, Bytes end) {
-      for (auto cell = cover(first, end); cell != cells_.end() && cell->first < end; ++cell) {
-        History& all = cell->second.history;
+      for (auto [cell, last] = cover(first, end); cell != last; ++cell) {
+        History& all = cell->second;
         if (own.write) all.write = own.write;
         const auto added = all.reads.insert(all.reads.end(), own.reads.begin(), own.reads.end());
         std::inplace_merge(all.reads.begin(), added, all.reads.end(), by_reading_pe);
@@ -132,15 +108,10 @@ void AccessHistory::move_to_cells(Tensor& tensor) {
 
 std::optional<AccessHistory::Race> AccessHistory::add_run(Bytes first, Bytes end, const HbmAccess& access,
                                                           const Past& past) {
-  const auto start = cover(first, end);
-  auto cell = start;
-  for (; cell != cells_.end() && cell->first < end; ++cell) {
-    if (const HbmAccess* earlier = cell->second.history.add(access, past)) return Race{*earlier, cell->first};
+  for (auto [cell, last] = cover(first, end); cell != last; ++cell) {
+    if (const HbmAccess* earlier = cell->second.add(access, past)) return Race{*earlier, cell->first.lower()};
   }
-  if (access.writes) {
-    cells_.erase(std::next(start), cell);
-    start->second.end = end;
-  }
+  if (access.writes) cells_.set({{first, end}, {access}});
   return std::nullopt;
 }
 

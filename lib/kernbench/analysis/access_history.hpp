@@ -2,6 +2,7 @@
 
 // Internal: not installed.
 
+#include <boost/icl/split_interval_map.hpp>
 #include <map>
 #include <memory>
 #include <optional>
@@ -20,6 +21,8 @@ struct HbmAccess {
   Time end{};
   std::int32_t pe = 0;
   bool writes = false;
+
+  bool operator==(const HbmAccess& other) const { return command == other.command; }
 };
 
 /// For each byte of one HBM slice, a launch's last write and the reads since.
@@ -47,13 +50,13 @@ class AccessHistory {
     /// Or else gives the access that it races with.
     const HbmAccess* add(const HbmAccess& access, const Past& past);
     std::size_t forget(const Past& past);
+    bool operator==(const History&) const = default;
   };
 
-  struct Cell {
-    Bytes end = 0;
-    History history{};
-  };
-  using Cells = std::map<Bytes, Cell>;
+  /// Adding an empty History only cuts cells at its ends, and fills the gaps between them.
+  using Cells = boost::icl::split_interval_map<Bytes, History, boost::icl::partial_enricher, std::less,
+                                               boost::icl::inplace_identity, boost::icl::inter_section,
+                                               boost::icl::right_open_interval<Bytes>>;
 
   /// A strided tile costs a cell for each row. So a tensor's accesses are kept by view, for as long as no view that was
   /// written shares a byte with another.
@@ -75,10 +78,8 @@ class AccessHistory {
   };
 
   void move_to_cells(Tensor& tensor);
-  /// Splits and adds cells, so that those from the one returned cover exactly `[first, end)`.
-  Cells::iterator cover(Bytes first, Bytes end);
-  /// Returns the first cell at or after `offset`.
-  Cells::iterator split(Bytes offset);
+  /// The cells that cover exactly `[first, end)`.
+  auto cover(Bytes first, Bytes end) { return cells_.add({{first, end}, {}}).equal_range({first, end}); }
   std::optional<Race> add_run(Bytes first, Bytes end, const HbmAccess& access, const Past& past);
 
   Cells cells_;

@@ -1,5 +1,5 @@
 sources = files(
-  'access_history.cpp', 'byte_set.cpp', 'chain.cpp', 'counters.cpp', 'critical_path.cpp', 'energy.cpp',
+  'access_history.cpp', 'chain.cpp', 'counters.cpp', 'critical_path.cpp', 'energy.cpp',
   'explanation.cpp', 'happens_before.cpp', 'op_log.cpp', 'path_sums.cpp', 'price.cpp', 'sanitizer.cpp', 'step_tree.cpp',
   'trace.cpp', 'trace_file.cpp', 'trace_filter.cpp',
 )

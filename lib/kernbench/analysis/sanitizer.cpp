@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <boost/icl/interval_set.hpp>
 #include <unordered_map>
 #include <vector>
 
 #include "kernbench/analysis/access_history.hpp"
-#include "kernbench/analysis/byte_set.hpp"
 #include "kernbench/analysis/happens_before.hpp"
 #include "kernbench/ops/fault.hpp"
 
@@ -14,6 +14,25 @@ namespace kernbench {
 namespace {
 
 constexpr std::uint64_t commands_between_prunings = 16'384;
+
+/// Of one slice or TCM.
+using ByteSet = boost::icl::interval_set<Bytes, std::less, boost::icl::right_open_interval<Bytes>>;
+
+/// The first offset from `offset` on that is not in the set.
+Bytes held_until(const ByteSet& set, Bytes offset) {
+  const auto held = set.find(offset);
+  return held != set.end() ? held->upper() : offset;
+}
+
+/// The offset of the view's first byte that is not in the set.
+std::optional<Bytes> first_missing(const ByteSet& set, const View& view) {
+  std::optional<Bytes> missing;
+  if (held_until(set, view.address.offset()) >= view.address.offset() + view.extent()) return missing;
+  for_each_run(view, [&](Bytes first, Bytes end) {
+    if (!missing && held_until(set, first) < end) missing = held_until(set, first);
+  });
+  return missing;
+}
 
 /// "element [2, 5] of a [4, 8] tile", for the element that holds the byte at `offset`.
 std::string describe_element(const View& operand, Bytes offset, std::string_view noun) {
@@ -37,8 +56,17 @@ struct Sanitizer::Impl {
   /// Stands for a PE, or for one cube's shared memory.
   static std::uint64_t holder_of(const View& view) { return view.address.base().encode(); }
 
-  detail::ByteSet& written_bytes(const View& view) {
+  ByteSet& written_bytes(const View& view) {
     return (view.space == Space::hbm ? written_hbm : written_scratch)[holder_of(view)];
+  }
+
+  void mark_written(const View& view) {
+    ByteSet& written = written_bytes(view);
+    if (first_missing(written, view)) for_each_run(view, [&](Bytes first, Bytes end) { written.add({first, end}); });
+  }
+  void mark_unwritten(const View& view) {
+    ByteSet& written = written_bytes(view);
+    for_each_run(view, [&](Bytes first, Bytes end) { written.subtract({first, end}); });
   }
 
   [[nodiscard]] std::string describe_hbm(const View& view, Bytes offset) const {
@@ -58,7 +86,7 @@ struct Sanitizer::Impl {
   // The checks below look at `part`, and describe what they find by its place in `operand`.
 
   void require_written(const Op& op, const View& operand, const View& part) {
-    const std::optional<Bytes> missing = written_bytes(part).first_missing(part);
+    const std::optional<Bytes> missing = first_missing(written_bytes(part), part);
     if (!missing) return;
     if (part.space == Space::tcm) {
       throw Fault(op, fmt::format("{} reads scratch that was never written: {}; "
@@ -124,15 +152,15 @@ struct Sanitizer::Impl {
       for (const View& operand : op.in) read(op, operand, operand);
     }
     if (op.out.space == Space::hbm) require_ordered(op, op.out, op.out);
-    if (op.out.present()) written_bytes(op.out).insert(op.out);
+    if (op.out.present()) mark_written(op.out);
   }
 
   Topology topology;
   ValueSource* values;
   std::function<std::string(std::uint32_t)> tensor_name;
 
-  std::unordered_map<std::uint64_t, detail::ByteSet> written_hbm{};
-  std::unordered_map<std::uint64_t, detail::ByteSet> written_scratch{};
+  std::unordered_map<std::uint64_t, ByteSet> written_hbm{};
+  std::unordered_map<std::uint64_t, ByteSet> written_scratch{};
   // A launch is ordered after all before it, so these start afresh.
   detail::HappensBefore order{};
   std::unordered_map<std::uint64_t, detail::AccessHistory> histories{};
@@ -164,9 +192,9 @@ void Sanitizer::on_actor_begin(ActorId actor, PeId pe, CommandId spawned_by) {
 void Sanitizer::on_actor_end(ActorId actor) { impl_->order.end_actor(actor); }
 void Sanitizer::on_issue(ActorId actor, CommandId command) { impl_->order.issue(actor, command); }
 void Sanitizer::on_await(ActorId actor, CommandId command) { impl_->order.await(actor, command); }
-void Sanitizer::on_allocate(const View& tile) { impl_->written_bytes(tile).erase(tile); }
-void Sanitizer::on_free(const View& shard) { impl_->written_bytes(shard).erase(shard); }
+void Sanitizer::on_allocate(const View& tile) { impl_->mark_unwritten(tile); }
+void Sanitizer::on_free(const View& shard) { impl_->mark_unwritten(shard); }
 void Sanitizer::on_overlapped_begin(const OverlappedLaunch& launch) { impl_->order.begin_overlapped(launch.pes); }
-void Sanitizer::on_host_write(const View& view) { impl_->written_bytes(view).insert(view); }
+void Sanitizer::on_host_write(const View& view) { impl_->mark_written(view); }
 
 }  // namespace kernbench

@@ -244,6 +244,9 @@ struct Topology {
   [[nodiscard]] Bytes stripe_bytes(MemoryId memory) const;
 
   [[nodiscard]] Bytes slice_bytes() const { return static_cast<Bytes>(cube.hbm.capacity_gib * gib) / pes_per_cube(); }
+  [[nodiscard]] Bytes capacity(MemoryId id) const {
+    return id == local_memory ? slice_bytes() : cube.memories[id].capacity();
+  }
   [[nodiscard]] double slice_gb_s() const { return cube.hbm.bandwidth_gb_s / static_cast<double>(pes_per_cube()); }
   [[nodiscard]] Bytes scratch_bytes() const { return pe.tcm.scratch_kib * kib; }
 

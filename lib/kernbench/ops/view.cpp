@@ -42,8 +42,7 @@ void require_inside(const Topology& topology, Space space, PhysAddr address, Byt
     throw InputError(fmt::format("address {:#x} is in rack {}, sip{}.cube{}.pe{}, which this machine does not have",
                                  address.encode(), address.rack(), at.sip, at.cube, at.pe));
   }
-  const Bytes own = space == Space::hbm ? topology.slice_bytes() : topology.scratch_bytes();
-  const Bytes capacity = shared ? topology.cube.memories[memory].capacity() : own;
+  const Bytes capacity = space == Space::hbm ? topology.capacity(memory) : topology.scratch_bytes();
   if (bytes >= 0 && bytes <= capacity - address.offset()) return;
   const std::string place = shared ? shared_memory_name(topology, address)
                                    : fmt::format("the {} of {}", space == Space::hbm ? "HBM slice" : "TCM",

@@ -122,6 +122,14 @@ struct Runs {
 
 Runs runs_of(const View& view);
 
+/// Calls `visit(first, end)` with the offsets, in its slice or TCM, of each contiguous run of a view's bytes.
+template <class Visit>
+void for_each_run(const View& view, Visit visit) {
+  const Runs runs = runs_of(view);
+  const Bytes base = view.address.offset();
+  runs.for_each([&](Bytes offset) { visit(base + offset, base + offset + runs.length); });
+}
+
 /// "sip0.cube0.sram" for an address in a shared memory.
 std::string shared_memory_name(const Topology& topology, PhysAddr address);
 

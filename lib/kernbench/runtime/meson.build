@@ -6,5 +6,5 @@ sources = files(
 headers = files(
   'context.hpp', 'context_impl.hpp', 'context_options.hpp', 'estimator.hpp', 'extrapolation.hpp', 'kernel_registry.hpp',
   'launch_queue.hpp', 'layout.hpp', 'placement.hpp', 'requirements.hpp', 'result.hpp', 'reuse.hpp', 'rig.hpp',
-  'shortcuts.hpp', 'slice_allocator.hpp', 'tensor.hpp', 'tensor_store.hpp', 'twins.hpp', 'watchdog.hpp',
+  'shortcuts.hpp', 'tensor.hpp', 'tensor_store.hpp', 'twins.hpp', 'watchdog.hpp',
 )

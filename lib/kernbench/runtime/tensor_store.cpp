@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "kernbench/base/host.hpp"
 
@@ -56,22 +55,31 @@ PhysAddr TensorStore::place(const TensorInfo& tensor, MemoryId memory, PeId pe, 
   const PhysAddr holder = PhysAddr::in(memory, at, 0);
   if (bytes == 0) return holder;
   const bool local = memory == local_memory;
-  const Bytes capacity = local ? topology_.slice_bytes() : topology_.cube.memories[memory].capacity();
-  SliceAllocator& slice = slices_.try_emplace(holder.encode(), capacity).first->second;
+  const Bytes capacity = topology_.capacity(memory);
+  Gaps& gaps = gaps_.try_emplace(holder.encode(), Gaps::interval_type{0, capacity}).first->second;
+  // In the lowest gap that fits, `phase` past a multiple of `alignment`.
+  const auto find = [&](Bytes alignment, Bytes phase = 0) -> std::optional<Bytes> {
+    for (const auto& gap : gaps) {
+      const Bytes first = phase + round_up(std::max<Bytes>(gap.lower() - phase, 0), std::lcm(granule_, alignment));
+      if (first + bytes <= gap.upper()) return first;
+    }
+    return std::nullopt;
+  };
   // Large shards start on the host store's page boundaries where they can, which is what lets replicas share pages.
-  std::optional<Range> taken;
-  if (local && bytes >= 256 * kib) taken = slice.take(bytes, std::lcm(granule_, 64 * kib), granule_);
-  if (local && !taken) taken = slice.take(bytes, granule_, granule_);
+  std::optional<Bytes> first;
+  if (local && bytes >= 256 * kib) first = find(64 * kib);
+  if (local && !first) first = find(1);
   if (!local) {
     // PEs that read their shards in step would otherwise all want the same bank at once.
     const Index bank = at.pe * topology_.bank_count(memory) / topology_.pes_per_cube();
     const Bytes phase = bank * topology_.cube.memories[memory].interleave_bytes / granule_ * granule_;
-    taken = slice.take(bytes, std::lcm(granule_, topology_.stripe_bytes(memory)), granule_, phase);
+    first = find(topology_.stripe_bytes(memory), phase);
   }
-  if (taken) return holder + taken->first;
-
-  Bytes spare = 0;
-  for (const Range gap : slice.gaps()) spare += gap.count;
+  if (first) {
+    gaps.subtract({*first, *first + round_up(bytes, granule_)});
+    return holder + *first;
+  }
+  const Bytes spare = boost::icl::length(gaps);
   const std::string where = local ? "the HBM slice of " + topology_.pe_name(pe) : shared_memory_name(topology_, holder);
   const char* scattered = local ? ", but not in one piece" : ", but not in one piece that starts in its PE's bank";
   throw InputError(fmt::format(
@@ -83,10 +91,11 @@ PhysAddr TensorStore::place(const TensorInfo& tensor, MemoryId memory, PeId pe, 
 }
 
 void TensorStore::give_back(const TensorInfo& tensor) {
-  std::set<PhysAddr> shared;
   for (const View& view : tensor.views) {
-    if (view.size() == 0 || (view.address.memory() != local_memory && !shared.insert(view.address).second)) continue;
-    slices_.at(view.address.base().encode()).give_back(view.address.offset(), view.bytes(), granule_);
+    if (view.size() == 0) continue;
+    const Bytes first = view.address.offset();
+    const Bytes end = std::min(first + round_up(view.bytes(), granule_), topology_.capacity(view.address.memory()));
+    gaps_.at(view.address.base().encode()).add({first, end});
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/icl/interval_set.hpp>
 #include <functional>
 #include <memory>
 #include <string>
@@ -8,7 +9,6 @@
 
 #include "kernbench/data/memory_store.hpp"
 #include "kernbench/runtime/placement.hpp"
-#include "kernbench/runtime/slice_allocator.hpp"
 #include "kernbench/tl/tensor_ref.hpp"
 
 namespace kernbench::detail {
@@ -33,6 +33,8 @@ class TensorStore {
   [[nodiscard]] std::string name_of(std::uint32_t owner) const;
 
  private:
+  using Gaps = boost::icl::interval_set<Bytes, std::less, boost::icl::right_open_interval<Bytes>>;
+
   struct Entry {
     std::unique_ptr<TensorInfo> tensor;
     double host_bytes = 0;
@@ -48,8 +50,8 @@ class TensorStore {
   std::vector<Entry> entries_{1};
   std::vector<std::uint32_t> spare_owners_;
   Index made_ = 0;
-  /// By their first address.
-  std::unordered_map<std::uint64_t, SliceAllocator> slices_;
+  /// The free bytes of each slice and shared memory, by its first address.
+  std::unordered_map<std::uint64_t, Gaps> gaps_;
   double host_bytes_ = 0;
 };
 
