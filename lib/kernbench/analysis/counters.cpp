@@ -5,35 +5,23 @@
 namespace kernbench {
 namespace {
 
-[[gnu::cold, gnu::noinline]] void make_room(std::vector<Bytes>& totals, std::size_t owner) { totals.resize(owner + 1); }
-
-[[gnu::noinline]] MemoryTraffic& traffic_of(std::vector<MemoryTraffic>& all, MemoryId memory) {
-  if (memory >= std::ssize(all)) all.resize(memory + 1);
-  return all[memory];
+template <class T>
+T& grown_to(std::vector<T>& totals, Index position) {
+  if (position >= std::ssize(totals)) totals.resize(position + 1);
+  return totals[position];
 }
 
-/// A broadcast operand is read once.
-Bytes bytes_in_tcm(const View& view) { return view.space == Space::tcm ? view.distinct().bytes() : 0; }
+bool in_slice(const View& view) { return view.address.memory() == local_memory; }
+Bytes widest_factor(const Op& op) { return std::max(size_of(op.in[0].dtype), size_of(op.in[1].dtype)); }
+Index math_elements(const Op& op) { return std::max(op.out.size(), op.in[0].size()); }
 
-void count_product(Counts& counts, const Op& op, Index times) {
-  const Index flops = times * op.flops();
-  const Bytes width = std::max(size_of(op.in[0].dtype), size_of(op.in[1].dtype));
-  counts.flops += flops;
-  if (width == 2) {
-    counts.macs_16_bit += flops / 2;
-  } else {
-    (width == 1 ? counts.macs_8_bit : counts.macs_32_bit) += flops / 2;
-  }
-}
-
-void count_math(Counts& counts, const Op& op, Index times) {
-  const Index elements = times * std::max(op.out.size(), op.in[0].size());
-  counts.plain_steps += elements * info_of(op.math).plain;
-  counts.transcendental_steps += elements * info_of(op.math).transcendental;
-  if (op.stage) return;  // Its composite's fetch and store move the data.
-  Bytes moved = op.out.bytes();
-  for (const View& operand : op.in) moved += bytes_in_tcm(operand);
-  counts.tcm_bytes += times * moved;
+Bytes scratch_traffic(const Op& op) {
+  // A composite's fetch and store move the data of its math.
+  if (op.type == OpType::math) return op.stage ? 0 : op.out.bytes() + op.bytes_from_scratch();
+  // A raw transfer has no end in scratch.
+  const bool raw =
+      op.type == OpType::dma_read ? !op.out.present() : op.type == OpType::dma_write && !op.in[0].present();
+  return raw ? 0 : op.bytes();
 }
 
 }  // namespace
@@ -57,31 +45,18 @@ void Counts::add_carried(const LinkUsage& link) {
 void Counter::add(const Op& op, Index times) {
   ++shown;
   totals.ops[op.type] += times;
-  if (op.type == OpType::gemm) return count_product(totals, op, times);
-  if (op.type == OpType::math) return count_math(totals, op, times);
-  const Bytes bytes = times * op.bytes();
-  switch (op.type) {
-    case OpType::dma_read: {
-      const std::size_t owner = op.in[0].owner;
-      if (owner >= hbm_read_by_owner.size()) make_room(hbm_read_by_owner, owner);
-      hbm_read_by_owner[owner] += bytes;
-      const MemoryId memory = op.in[0].address.memory();
-      (memory == local_memory ? totals.hbm_read : traffic_of(by_memory, memory).read) += bytes;
-      totals.ipcq_sent += bytes * op.fan_out;
-      if (!op.out.present()) return;  // A raw transfer has no end in scratch.
-      break;
-    }
-    case OpType::dma_write: {
-      const MemoryId memory = op.out.address.memory();
-      (memory == local_memory ? totals.hbm_write : traffic_of(by_memory, memory).written) += bytes;
-      if (!op.in[0].present()) return;
-      break;
-    }
-    case OpType::ipcq_copy: totals.ipcq_sent += bytes * op.receivers(); break;
-    case OpType::ipcq_recv: totals.ipcq_received += bytes; break;
-    default: break;
+  using enum OpType;
+  const OpType type = op.type;
+#define KERNBENCH_COUNT(name, key, counted, amount) \
+  if (counted) totals.name += times * (amount);
+  KERNBENCH_COUNTERS(KERNBENCH_COUNT)
+#undef KERNBENCH_COUNT
+  if (type == dma_read) {
+    grown_to(hbm_read_by_owner, op.in[0].owner) += times * op.bytes();
+    if (!in_slice(op.in[0])) grown_to(by_memory, op.in[0].address.memory()).read += times * op.bytes();
+  } else if (type == dma_write && !in_slice(op.out)) {
+    grown_to(by_memory, op.out.address.memory()).written += times * op.bytes();
   }
-  totals.tcm_bytes += bytes;
 }
 
 }  // namespace kernbench

@@ -10,6 +10,32 @@
 
 namespace kernbench {
 
+// What is counted of operations. One line here gives a total its member of Counts, its counting, its sums over
+// launches, its reuse and its estimate, and with a key its field in result files.
+//
+// X(name, key, which operations, what each adds)
+// The expressions are in the Op `op` and its `type`. Only counters.cpp expands them, and has the helpers that they
+// call.
+// clang-format off
+#define KERNBENCH_COUNTERS(X)                                                                                        \
+  /* Of the PEs' slices, and not of shared memories. */                                                              \
+  X(hbm_read,             "bytes.hbm_read",  type == dma_read && in_slice(op.in[0]), op.bytes())                     \
+  X(hbm_write,            "bytes.hbm_write", type == dma_write && in_slice(op.out),  op.bytes())                     \
+  /* A multicast counts once for each receiver. */                                                                   \
+  X(ipcq_sent,            "bytes.ipcq",      type == ipcq_copy || type == dma_read,  op.bytes() * op.receivers())    \
+  X(ipcq_received,        "",                type == ipcq_recv,                      op.bytes())                     \
+  /* Of matrix products, and their multiply-adds by the wider operand. */                                            \
+  X(flops,                "flops",           type == gemm,                           op.flops())                     \
+  X(macs_8_bit,           "",                type == gemm && widest_factor(op) == 1, op.flops() / 2)                 \
+  X(macs_16_bit,          "",                type == gemm && widest_factor(op) == 2, op.flops() / 2)                 \
+  X(macs_32_bit,          "",                type == gemm && widest_factor(op) == 4, op.flops() / 2)                 \
+  /* The math engine's, for each element. */                                                                         \
+  X(plain_steps,          "",                type == math, math_elements(op) * info_of(op.math).plain)               \
+  X(transcendental_steps, "",                type == math, math_elements(op) * info_of(op.math).transcendental)      \
+  /* Read from scratch or written to it, by any engine. */                                                           \
+  X(tcm_bytes,            "",                type != gemm, scratch_traffic(op))
+// clang-format on
+
 /// The payload read from one of `cube.memories` and written to it, in all cubes.
 struct MemoryTraffic {
   Bytes read = 0;
@@ -21,23 +47,9 @@ struct MemoryTraffic {
 /// Totals over the operations of a launch. Bytes are payload, except on links and in bursts.
 struct Counts {
   EnumArray<OpType, Index, all_op_types.size()> ops{};
-  /// Of the PEs' slices, and not of shared memories.
-  Bytes hbm_read = 0;
-  Bytes hbm_write = 0;
-  /// A multicast counts once for each receiver.
-  Bytes ipcq_sent = 0;
-  Bytes ipcq_received = 0;
-  /// Of matrix products.
-  Index flops = 0;
-  /// Their multiply-adds, by the wider operand.
-  Index macs_8_bit = 0;
-  Index macs_16_bit = 0;
-  Index macs_32_bit = 0;
-  /// The math engine's, for each element; see MathOpInfo.
-  Index plain_steps = 0;
-  Index transcendental_steps = 0;
-  /// Read from scratch or written to it, by any engine.
-  Bytes tcm_bytes = 0;
+#define KERNBENCH_MEMBER(name, ...) Index name = 0;
+  KERNBENCH_COUNTERS(KERNBENCH_MEMBER)
+#undef KERNBENCH_MEMBER
   /// Bytes on the wire, summed over the links of each kind. A multicast counts once on each link of its tree, and a
   /// crossing of a switch is two links.
   Bytes cube_link = 0;
@@ -48,18 +60,18 @@ struct Counts {
   Bytes hbm_bursts = 0;
   std::array<Bytes, most_memories> memory_bursts{};
 
+  /// Each of KERNBENCH_COUNTERS, with its key.
+#define KERNBENCH_ENTRY(name, key, ...) std::pair{&Counts::name, std::string_view{key}},
+  static constexpr std::array of_operations{KERNBENCH_COUNTERS(KERNBENCH_ENTRY)};
+#undef KERNBENCH_ENTRY
   static constexpr std::array links{&Counts::cube_link, &Counts::sip_link, &Counts::system_link, &Counts::rack_link};
 
   /// Calls `visit(number)` for each number above, where `number(counts)` is a reference to it in any Counts.
   template <class Visit>
   static void for_each_number(Visit visit) {
     for (const OpType type : all_op_types) visit([type](auto& counts) -> auto& { return counts.ops[type]; });
-    for (const auto total :
-         {&Counts::hbm_read, &Counts::hbm_write, &Counts::ipcq_sent, &Counts::ipcq_received, &Counts::flops,
-          &Counts::macs_8_bit, &Counts::macs_16_bit, &Counts::macs_32_bit, &Counts::plain_steps,
-          &Counts::transcendental_steps, &Counts::tcm_bytes, &Counts::hbm_bursts}) {
-      visit([total](auto& counts) -> auto& { return counts.*total; });
-    }
+    for (const auto& total : of_operations) visit([&total](auto& counts) -> auto& { return counts.*total.first; });
+    visit([](auto& counts) -> auto& { return counts.hbm_bursts; });
     for (const auto link : links) visit([link](auto& counts) -> auto& { return counts.*link; });
     for (std::size_t i = 0; i < most_memories; ++i)
       visit([i](auto& counts) -> auto& { return counts.memory_bursts[i]; });

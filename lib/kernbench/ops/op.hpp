@@ -81,7 +81,10 @@ struct Op {
 
   /// The payload that it moved; for gemm and math, the result's size.
   [[nodiscard]] Bytes bytes() const {
-    if (type != OpType::fetch) return out.present() ? out.bytes() : in[0].bytes();
+    return type == OpType::fetch ? bytes_from_scratch() : (out.present() ? out : in[0]).bytes();
+  }
+  /// Of its operands there. A broadcast one is read once.
+  [[nodiscard]] Bytes bytes_from_scratch() const {
     Bytes total = 0;
     for (const View& operand : in) total += operand.space == Space::tcm ? operand.distinct().bytes() : 0;
     return total;

@@ -41,10 +41,10 @@ void add_counters(Document& row, const Result& result) {
   Document& summary = row.set("op_log_summary", Document::map());
   for (const OpType type : all_op_types) summary.set(std::string(name_of(type)), counts.ops[type]);
 
-  Document& bytes = row.set("bytes", Document::map());
-  bytes.set("hbm_read", counts.hbm_read);
-  bytes.set("hbm_write", counts.hbm_write);
-  bytes.set("ipcq", counts.ipcq_sent);
+  for (const auto& [total, key] : Counts::of_operations) {
+    if (!key.empty()) set_nested(row, std::string(key), counts.*total);
+  }
+  Document& bytes = *row.find("bytes");
   Document& by_tensor = bytes.set("hbm_read_by_tensor", Document::map());
   for (const auto& [tensor, read] : result.hbm_read_by_tensor) by_tensor.set(tensor, read);
   if (!result.memories.empty()) {
@@ -53,7 +53,6 @@ void add_counters(Document& row, const Result& result) {
       memories.set(name, Document::map({{"read", traffic.read}, {"write", traffic.written}}));
   }
 
-  row.set("flops", counts.flops);
   row.set("scratch_peak_bytes", result.scratch_peak);
 }
 
