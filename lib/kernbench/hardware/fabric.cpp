@@ -1,27 +1,22 @@
 #include "kernbench/hardware/fabric.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace kernbench::detail {
-namespace {
-
-/// Looser than the solver's, so that every bottleneck it found counts.
-constexpr double limit_tolerance = 1 + 1e-9;
-
-}  // namespace
 
 Fabric::Flow::Flow(Fabric& fabric, std::span<Capacity* const> links, Bytes bytes)
-    : Event(end), Share{links}, fabric_(&fabric), bytes_(bytes), remaining_(static_cast<double>(bytes)) {}
+    : Event(end), fabric_(&fabric), bytes_(bytes), remaining_(static_cast<double>(bytes)) {
+  uses = links;
+}
 
 void Fabric::Flow::await_suspend(std::coroutine_handle<> waiter) {
   coroutine = waiter;
-  since_ = limited_since_ = fabric_->sim_.now();
+  since_ = fabric_->sim_.now();
   first_cause_ = fabric_->sim_.cause();
-  if (limits_ != nullptr) fabric_->solver_.track_touched();
+  if (tracks_limits()) fabric_->solver_.track_touched();
   if (!fabric_->solver_.add(*this)) return fabric_->solve_soon();
   change_rate(rate);
-  if (limits_ != nullptr) Fabric::update_limits(uses);
+  if (tracks_limits()) review_limits(uses, since_);
 }
 
 double Fabric::Flow::bytes_sent() const {
@@ -39,7 +34,7 @@ void Fabric::Flow::change_rate(double to) {
 void Fabric::Flow::end(Event& event) {
   auto& flow = static_cast<Flow&>(event);
   Fabric& fabric = *flow.fabric_;
-  flow.update_limits();
+  flow.charge(fabric.sim_.now());
   for (Capacity* link : flow.uses) static_cast<Link*>(link)->carried += flow.bytes_;
   if (fabric.solver_.remove(flow)) {
     flow.pass_on_surplus();
@@ -63,42 +58,9 @@ void Fabric::Flow::pass_on_surplus() {
   }
 }
 
-void Fabric::Flow::update_limits() {
-  if (limits_ == nullptr) return;
-  Duration left = fabric_->sim_.now() - std::exchange(limited_since_, fabric_->sim_.now());
-  const int tied = std::popcount(limiting_kinds_);
-  for (unsigned kinds = limiting_kinds_; kinds != 0; kinds &= kinds - 1) {
-    const auto kind = static_cast<ResourceKind>(std::countr_zero(kinds));
-    const Duration part = left / std::popcount(kinds);
-    limits_->time[kind] += part;
-    if (tied > 1) limits_->tied[kind] += part;
-    left -= part;
-  }
-  limiting_kinds_ = bit_of(static_cast<Link*>(bottleneck)->kind);
-  for (const Capacity* capacity : uses) {
-    const auto& link = static_cast<const Link&>(*capacity);
-    if (link.ceiling > 0 && link.ceiling <= rate * limit_tolerance) limiting_kinds_ |= bit_of(link.kind);
-  }
-}
-
 void Fabric::solve() {
   solver_.solve([](Share& share) { static_cast<Flow&>(share).change_rate(share.new_rate); });
-  if (solver_.tracks_touched()) update_limits(solver_.touched());
-}
-
-void Fabric::update_limits(std::span<Capacity* const> links) {
-  for (Capacity* link : links) {
-    double load = 0;
-    double highest = 0;
-    for (const Share* share : link->shares) {
-      load += share->rate;
-      highest = std::max(highest, share->rate);
-    }
-    static_cast<Link*>(link)->ceiling = load * limit_tolerance >= link->rate ? highest : 0;
-  }
-  for (const Capacity* link : links) {
-    for (Share* share : link->shares) static_cast<Flow*>(share)->update_limits();
-  }
+  review_limits(solver_.touched(), sim_.now());
 }
 
 double Fabric::carried(const Link& link) {

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <coroutine>
-#include <memory>
 #include <span>
 
-#include "kernbench/hardware/max_min.hpp"
-#include "kernbench/ops/step.hpp"
+#include "kernbench/hardware/blame.hpp"
 #include "kernbench/sim/simulation.hpp"
 
 namespace kernbench::detail {
@@ -23,13 +21,10 @@ struct Link : Capacity {
 class Fabric {
  public:
   /// Awaiting it lasts until the last byte has left. Only clearing the simulation may destroy it before that.
-  class [[nodiscard]] Flow : public Event, public Share {
+  class [[nodiscard]] Flow : public Event, public BlamedShare {
    public:
     /// `links` are Links, and outlive it.
     Flow(Fabric& fabric, std::span<Capacity* const> links, Bytes bytes);
-
-    /// Before it starts: the time that it takes will be added to the `time` and `tied` of `limits`.
-    void track_limits(Step& limits) { limits_ = &limits; }
 
     [[nodiscard]] bool await_ready() const { return bytes_ == 0; }
     void await_suspend(std::coroutine_handle<> waiter);
@@ -43,8 +38,6 @@ class Fabric {
     static void end(Event& event);
     void change_rate(double to);
     void pass_on_surplus();
-    /// Charges the time so far to what limited it, and looks again at what does.
-    void update_limits();
 
     Fabric* fabric_;
     Bytes bytes_;
@@ -52,9 +45,6 @@ class Fabric {
     double remaining_;
     Time since_{};
     std::uint64_t first_cause_ = 0;
-    Step* limits_ = nullptr;
-    unsigned limiting_kinds_ = 0;
-    Time limited_since_{};
   };
 
   explicit Fabric(Simulation& sim) : sim_(sim), solve_(*this) {}
@@ -75,7 +65,6 @@ class Fabric {
     if (!solve_.linked()) sim_.schedule_last(solve_);
   }
   void solve();
-  static void update_limits(std::span<Capacity* const> links);
 
   Simulation& sim_;
   MaxMinSolver solver_;

@@ -72,7 +72,6 @@ class MaxMinSolver {
 
   /// From now on, `touched` gives the capacities whose load the last `solve` may have changed.
   void track_touched() { tracking_ = true; }
-  [[nodiscard]] bool tracks_touched() const { return tracking_; }
   [[nodiscard]] std::span<Capacity* const> touched() const { return touched_; }
   /// How many rates it has worked out, in all.
   [[nodiscard]] Index work() const { return work_; }
