@@ -29,7 +29,7 @@ IpcqLink& Machine::link(PeId pe, const Port& port, Side side) {
 IpcqLink& Machine::multicast_link(PeId pe, const Port& port, Side side) {
   const PeId sender = port.peer();
   if ((side == Side::sender) != (pe == sender)) {
-    throw Error(
+    throw InputError(
         fmt::format("PE {} sends or loads on {}, and the other members receive", sender, wiring_.describe(port)));
   }
   // Forwarding goes up the members from the sender, and then round.

@@ -23,7 +23,7 @@ class Machine {
   [[nodiscard]] const Wiring& wiring() const { return wiring_; }
 
   Pe& pe(PeId id) { return pes_.try_emplace(id, env_).first->second; }
-  /// The link on which `pe` sends or receives through `port`. Throws Error if it is not wired.
+  /// The link on which `pe` sends or receives through `port`. Throws InputError if it is not wired.
   IpcqLink& link(PeId pe, const Port& port, Side side);
 
   [[nodiscard]] const std::map<PeId, Pe>& pes() const { return pes_; }

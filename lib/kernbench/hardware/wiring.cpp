@@ -55,10 +55,10 @@ Wiring::Connection Wiring::connection(PeId pe, const Port& port) const {
   if (port.name().empty()) {
     const auto channel = channels_.find(port.channel().id);
     if (channel == channels_.end() || !channel->second.open)
-      throw Error("this port has no name, and no channel that this Context opened and still has");
+      throw InputError("this port has no name, and no channel that this Context opened and still has");
     for (const PeId end : {pe, port.peer()}) {
       if (std::binary_search(channel->second.sorted.begin(), channel->second.sorted.end(), end)) continue;
-      throw Error(fmt::format("PE {} is not a member of {}", end, describe(Port{port.channel(), end})));
+      throw InputError(fmt::format("PE {} is not a member of {}", end, describe(Port{port.channel(), end})));
     }
     return {port.peer(), Port{port.channel(), pe}, channel->first, channel->first};
   }
@@ -69,7 +69,7 @@ Wiring::Connection Wiring::connection(PeId pe, const Port& port) const {
     }
     for (const Wire& wire : found->second) wired += fmt::format("{}{}", wired.empty() ? "" : ", ", wire.port.name());
   }
-  throw Error(
+  throw InputError(
       fmt::format("{} is not wired on this PE (wired: {}); call Context::wire or a ccl::wire_ function before "
                   "the launch",
                   describe(port), wired.empty() ? "none" : wired));

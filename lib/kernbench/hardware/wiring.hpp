@@ -28,7 +28,7 @@ class Wiring {
   [[nodiscard]] const std::vector<Index>& retired() const { return retired_; }
   void forget_retired();
 
-  /// Throws Error, saying what is wired, if `port` leads nowhere.
+  /// Throws InputError, saying what is wired, if `port` leads nowhere.
   [[nodiscard]] Connection connection(PeId pe, const Port& port) const;
 
   /// In rising order, of a channel on which `connection` has succeeded.

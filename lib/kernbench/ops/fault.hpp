@@ -30,4 +30,14 @@ class Fault : public Error {
   std::optional<Place> place_;
 };
 
+/// `check()`, with an InputError turned into a Fault of a kernel's line.
+template <class Check>
+decltype(auto) blaming(SourceLine line, Check check) {
+  try {
+    return check();
+  } catch (const InputError& error) {
+    throw Fault(line, error.what());
+  }
+}
+
 }  // namespace kernbench

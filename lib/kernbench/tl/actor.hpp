@@ -72,7 +72,8 @@ class Actor : public ListNode {
   /// Throws Fault unless `operand` is a number or a live tile of this PE.
   void require_tile(const Issued& command, const Operand& operand) const {
     if (operand.view.space == Space::constant) return;
-    if (operand.view.space != Space::tcm || !state_.is_live(operand.view, operand.generation)) refuse(command, operand);
+    if (operand.view.space != Space::tcm || !state_.is_live(operand.view, operand.generation))
+      refuse_tile(command, operand);
   }
   /// Throws Fault unless `reference` is to a raw address, or to a live tensor of this Context.
   void require_reference(const Issued& command, const Operand& reference) const;
@@ -80,7 +81,7 @@ class Actor : public ListNode {
   Tile destination(const Issued& command, const Into& into, View natural);
   Tile given_destination(const Issued& command, const Operand& target) const {
     require_tile(command, target);
-    if (target.view.repeats()) refuse(command, target);
+    if (target.view.repeats()) refuse_tile(command, target);
     return {target.view, target.generation};
   }
   /// Throws Fault if `port` is not wired.
@@ -124,8 +125,7 @@ class Actor : public ListNode {
   };
   static constexpr std::size_t most_known_links = 8;
 
-  [[noreturn]] void refuse(const Issued& command, const Operand& operand) const;
-  [[noreturn, gnu::noinline]] static void refuse_reference(const Issued& command, const Operand& reference);
+  [[noreturn]] void refuse_tile(const Issued& command, const Operand& operand) const;
   [[noreturn]] void overflow(std::string_view what, Bytes bytes, SourceLine line) const;
   [[gnu::noinline]] void release(const Issued& command);
   void scratch_changed();

@@ -1,7 +1,8 @@
 sources = files(
-  'actor.cpp', 'census.cpp', 'checks.cpp', 'epilogue.cpp', 'pe_state.cpp', 'pending.cpp', 'rounds.cpp', 'runner.cpp',
-  'scopes.cpp', 'select.cpp', 'sharding.cpp', 'stall_report.cpp', 'tensor_ref.cpp', 'tl_composite.cpp',
-  'tl_context.cpp', 'tl_math.cpp', 'tl_memory.cpp', 'viewable.cpp',
+  'actor.cpp', 'actor_faults.cpp', 'actor_scratch.cpp', 'actor_spans.cpp', 'census.cpp', 'checks.cpp', 'epilogue.cpp',
+  'pe_state.cpp', 'pending.cpp', 'rounds.cpp', 'runner.cpp', 'scopes.cpp', 'select.cpp', 'sharding.cpp',
+  'stall_report.cpp', 'tensor_ref.cpp', 'tl_composite.cpp', 'tl_context.cpp', 'tl_math.cpp', 'tl_memory.cpp',
+  'viewable.cpp',
 )
 headers = files(
   'actor.hpp', 'census.hpp', 'checks.hpp', 'composite.hpp', 'epilogue.hpp', 'issued.hpp', 'kernel_body.hpp',

@@ -27,7 +27,7 @@ class CompositeBuilder {
   }
 
   void multiply(const Operand& a, const Operand& b, const Operand& addend) {
-    blaming_line([&] { actor_.runner().topology().require_compute(command_.name); });
+    blaming(op_.line, [&] { actor_.runner().topology().require_compute(command_.name); });
     const View& left = op_.in[0] = checked(a);
     const View& right = op_.in[1] = checked(b);
     if (left.rank != 2 || right.rank != 2 || left.cols != right.rows) {
@@ -141,16 +141,6 @@ class CompositeBuilder {
 
   [[noreturn]] void refuse(std::string_view problem) const { detail::refuse(command_, problem); }
 
-  /// `check()`, with an InputError turned into a Fault of the kernel's line.
-  template <class Check>
-  std::invoke_result_t<Check> blaming_line(Check check) const {
-    try {
-      return check();
-    } catch (const InputError& error) {
-      throw Fault(op_.line, error.what());
-    }
-  }
-
   /// An epilogue's numbers meet the running result, which is f32 or i32.
   void require_numbers_fit() const {
     if (op_.type == OpType::gemm) {
@@ -171,7 +161,7 @@ class CompositeBuilder {
   }
 
   [[nodiscard]] CompositePlan::Fused fused(const EpilogueOp& op) const {
-    blaming_line([&] { require_operand(op); });
+    blaming(op_.line, [&] { require_operand(op); });
     const bool each_k_tile = op.scope == Scope::k_tile;
     if (each_k_tile && op_.type != OpType::gemm) refuse("has no K tiles unless it is a matrix product");
     if (each_k_tile && op.op != MathOp::dequant && op.op != MathOp::scale) {
@@ -187,7 +177,8 @@ class CompositeBuilder {
       refuse(fmt::format("needs dequant scales of shape [n] or [n, {}], with n = 1 outside K_TILE scope; got {}",
                          natural_.cols, to_string(operand.shape())));
     }
-    const Index group = blaming_line([&] { return dequant_group_size(op_.in[0].cols, scales.rows, op.group_size); });
+    const Index group =
+        blaming(op_.line, [&] { return dequant_group_size(op_.in[0].cols, scales.rows, op.group_size); });
     if (!each_k_tile) return {op.op, op.scope, scales.stretched(natural_.rows, natural_.cols)};
     return {op.op, op.scope, scales.stretched(scales.rows, natural_.cols), group};
   }

@@ -30,11 +30,7 @@ View dma_side(const detail::Issued& command, const View& tile, const View& in_hb
 
 TensorRef TLContext::ref(PhysAddr address, const Shape& shape, DType dtype, SourceLine line) const {
   const Bytes bytes = detail::checked_size(shape, line) * size_of(dtype);
-  try {
-    require_inside(topology(), Space::hbm, address, bytes);
-  } catch (const InputError& error) {
-    throw Fault(line, error.what());
-  }
+  blaming(line, [&] { require_inside(topology(), Space::hbm, address, bytes); });
   return TensorRef{View::dense(Space::hbm, address, shape, dtype)};
 }
 

@@ -29,11 +29,7 @@ Index checked_size(const Shape& shape, SourceLine line) {
     throw Fault(line, fmt::format("a tile or reference has at most two axes, got {}; fold the leading axes into rows",
                                   to_string(shape)));
   }
-  try {
-    return shape.size();
-  } catch (const InputError& error) {
-    throw Fault(line, error.what());
-  }
+  return blaming(line, [&] { return shape.size(); });
 }
 
 View slice_view(const View& view, Index axis, Range range, Index step, SourceLine line) {
