@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace kernbench {
 
@@ -21,5 +22,15 @@ class KernelError : public Error {
  public:
   using Error::Error;
 };
+
+/// `work()`, with `name` and a colon put before the text of an InputError.
+template <class Work>
+decltype(auto) naming_errors(const std::string& name, Work work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError(name + ": " + error.what());
+  }
+}
 
 }  // namespace kernbench

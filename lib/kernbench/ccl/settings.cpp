@@ -13,14 +13,6 @@ namespace {
 constexpr Bounds chunk_kib_bounds{0, 1 << 30};
 constexpr Bounds window_bounds{1, 1024};
 
-void require_setting(const std::string& key, Index value, Bounds bounds) {
-  try {
-    bounds.require(static_cast<double>(value));
-  } catch (const InputError& error) {
-    throw InputError(key + ": " + error.what());
-  }
-}
-
 }  // namespace
 
 Settings read_settings(const Document& document, const Settings& defaults, const AlgorithmRegistry& algorithms) {
@@ -41,8 +33,8 @@ Settings load_settings(const std::string& path, const Settings& defaults, const 
 
 Settings resolve(Settings settings, const Topology& topology, const AlgorithmRegistry& algorithms) {
   settings.algorithm = algorithms.entry(settings.algorithm).name;
-  require_setting("chunk_kib", settings.chunk_kib, chunk_kib_bounds);
-  require_setting("window", settings.window, window_bounds);
+  naming_errors("chunk_kib", [&] { chunk_kib_bounds.require(static_cast<double>(settings.chunk_kib)); });
+  naming_errors("window", [&] { window_bounds.require(static_cast<double>(settings.window)); });
   if (settings.chunk_kib == 0) {
     const Index fitting = topology.pe.tcm.scratch_kib / 4 / Pipe::buffers_for(settings.window);
     settings.chunk_kib = std::clamp<Index>(fitting, 1, topology.pe.ipcq.slot_kib);

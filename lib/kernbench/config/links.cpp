@@ -99,16 +99,13 @@ LinkLevel level_between(const Topology& topology, PeId a, PeId b) {
 std::vector<ChangedLink> changed_links(const Topology& topology) {
   std::map<std::pair<PeId, PeId>, ChangedLink> by_ends;
   for (const LinkChange& change : topology.links) {
-    const std::size_t entry = by_ends.size();
-    try {
+    naming_errors(fmt::format("links[{}]", by_ends.size()), [&] {
       const ChangedLink link = find_link(topology, change);
       if (!by_ends.try_emplace({link.low, link.high}, link).second) {
         throw InputError(fmt::format("the link between {} and {} is named twice; one entry changes it both ways",
                                      change.from, change.to));
       }
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("links[{}]: {}", entry, error.what()));
-    }
+    });
   }
   std::vector<ChangedLink> links;
   links.reserve(by_ends.size());

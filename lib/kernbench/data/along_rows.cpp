@@ -55,10 +55,10 @@ void Calculator::softmax(float* values, Index rows, Index cols) {
   Matrix stretched = Matrix::dense(per_row, cols, rows, DType::f32).transposed();
   stretched.col_stride = 0;
   numerics_->max(values, rows, cols, cols, per_row);
-  elementwise(MathOp::sub, {{all, stretched}, 2}, all);
-  elementwise(MathOp::exp, {{all}, 1}, all);
+  elementwise(MathOp::sub, {all, stretched}, all);
+  elementwise(MathOp::exp, {all}, all);
   numerics_->sum(values, rows, cols, cols, per_row);
-  elementwise(MathOp::div, {{all, stretched}, 2}, all);
+  elementwise(MathOp::div, {all, stretched}, all);
 }
 
 template <class T>

@@ -1,10 +1,10 @@
 // Internal: not installed.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 
+#include "kernbench/base/small_list.hpp"
 #include "kernbench/data/buffer.hpp"
 #include "kernbench/data/numerics.hpp"
 
@@ -21,16 +21,7 @@ struct Source {
   std::optional<double> number;
 };
 
-/// Up to three inputs.
-struct Sources {
-  std::array<Source, 3> items{};
-  std::size_t count = 0;
-
-  [[nodiscard]] const Source* begin() const { return items.data(); }
-  [[nodiscard]] const Source* end() const { return items.data() + count; }
-  Source* begin() { return items.data(); }
-  Source* end() { return items.data() + count; }
-};
+using Sources = SmallList<Source, 3>;
 
 /// Arithmetic on matrices of any type and strides, with working memory for one thread.
 ///
@@ -42,7 +33,7 @@ class Calculator {
 
   /// An input beyond those that `op` takes is added to the result. `out` may coincide with any input.
   void elementwise(MathOp op, Sources in, Matrix out);
-  void convert(const Source& in, const Matrix& out) { elementwise(MathOp::copy, {{in}, 1}, out); }
+  void convert(const Source& in, const Matrix& out) { elementwise(MathOp::copy, {in}, out); }
   /// A reduction or a scan.
   void along_rows(MathOp op, const Source& in, const Matrix& out);
   /// `out = a x b + c`, from two or three inputs. `out` may coincide with `c`.

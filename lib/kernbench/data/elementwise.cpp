@@ -45,7 +45,7 @@ bool holds_integers(const Source& source) { return is_integer(source.matrix.dtyp
 template <class T>
 void Calculator::apply_formula(MathOp op, const Sources& in, const Matrix& out) {
   const Formula<T> formula = formula_for<T>(*numerics_, op);
-  const bool adds = std::cmp_greater(in.count, info_of(op).operands);
+  const bool adds = in.size() > info_of(op).operands;
   T* const chunks = chunks_.room_for<T>(4 * chunk_elements);
   T* const results = chunks + 3 * chunk_elements;
   const Index chunk_cols = std::min(out.cols, chunk_elements);
@@ -59,11 +59,11 @@ void Calculator::apply_formula(MathOp op, const Sources& in, const Matrix& out) 
           out.block(row, std::min(chunk_rows, out.rows - row), col, std::min(chunk_cols, out.cols - col));
       const Index padded = round_up(part.size(), max_lanes);
       std::array<const T*, 3> operands{};
-      for (std::size_t i = 0; i < in.count; ++i) {
-        Source source = in.items[i];
+      for (Index i = 0; i < in.size(); ++i) {
+        Source source = in[i];
         const bool uniform = source.matrix.is_uniform();
         source.matrix = source.matrix.block(row, part.rows, col, part.cols);
-        T* const chunk = chunks + static_cast<Index>(i) * chunk_elements;
+        T* const chunk = chunks + i * chunk_elements;
         operands[i] = chunk;
         if (usable_in_place<T>(source.matrix)) {
           operands[i] = source.matrix.as<T>();
@@ -73,9 +73,9 @@ void Calculator::apply_formula(MathOp op, const Sources& in, const Matrix& out) 
         }
       }
       first_chunk = false;
-      const T* const last = operands[in.count - 1];
+      const T* const last = operands[in.size() - 1];
       T* const target = usable_in_place<T>(part) ? part.as<T>() : results;
-      formula(operands[0], in.count > 1 ? operands[1] : last, last, adds ? results : target, padded);
+      formula(operands[0], in.size() > 1 ? operands[1] : last, last, adds ? results : target, padded);
       if (adds) formula_for<T>(*numerics_, MathOp::add)(results, last, last, target, padded);
       if (target == results) pack(results, part);
     }
@@ -85,9 +85,9 @@ void Calculator::apply_formula(MathOp op, const Sources& in, const Matrix& out) 
 void Calculator::elementwise(MathOp op, Sources in, Matrix out) {
   if (out.size() == 0) return;
   lengthen_rows(in, out);
-  Source& first = in.items[0];
+  Source& first = in[0];
 
-  if (op == MathOp::copy && in.count == 1) {
+  if (op == MathOp::copy && in.size() == 1) {
     if (!first.number && first.matrix.dtype == out.dtype) {
       // Bit for bit, and so that a NaN from memory never written stays recognisable.
       if (first.matrix.data != out.data) copy_elements(first.matrix, out);
@@ -103,7 +103,7 @@ void Calculator::elementwise(MathOp op, Sources in, Matrix out) {
   if (typing == Typing::select && !holds_integers(first) && std::all_of(in.begin() + 1, in.end(), holds_integers)) {
     // A real condition must not send the integers that it chooses between through f32.
     const Matrix truth = Matrix::dense(left_.room_for<std::int8_t>(out.size()), out.rows, out.cols, DType::i8);
-    elementwise(MathOp::ne, {{first, Source{0, out.rows, out.cols, DType::f32}}, 2}, truth);
+    elementwise(MathOp::ne, {first, Source{0, out.rows, out.cols, DType::f32}}, truth);
     first = truth;
   }
 

@@ -72,10 +72,7 @@ Matrix block_of(const HostArray& array, Range rows, Range cols) {
   const Index all_rows = shape.rank() == 0 ? 1 : shape[0];
   Index all_cols = 1;
   for (Index axis = 1; axis < shape.rank(); ++axis) all_cols *= shape[axis];
-  const auto within = [](Range range, Index size) {
-    return range.first >= 0 && range.count >= 0 && range.count <= size - range.first;
-  };
-  if (!within(rows, all_rows) || !within(cols, all_cols)) {
+  if (!inside(rows, {0, all_rows}) || !inside(cols, {0, all_cols})) {
     throw InputError(fmt::format("a block of {} x {} at row {}, column {} is outside an array of shape {}", rows.count,
                                  cols.count, rows.first, cols.first, to_string(shape)));
   }

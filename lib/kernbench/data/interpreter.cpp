@@ -22,12 +22,12 @@ Sources Interpreter::sources_of(const Op& op, const Tcm& tcm) {
   for (std::size_t i = 0; i < op.in.size(); ++i) {
     const View& view = op.in[i];
     if (!view.present()) continue;
-    Source& source = sources.items[sources.count++];
     if (view.space == Space::constant) {
-      source = {view.value(), view.rows, view.cols, view.dtype};
+      sources.push_back({view.value(), view.rows, view.cols, view.dtype});
       continue;
     }
-    source = tcm.matrix(view);
+    sources.push_back(tcm.matrix(view));
+    Source& source = sources[sources.size() - 1];
     const bool element_by_element = op.type == OpType::gemm ? i == 2 : info_of(op.math).form == Form::elementwise;
     if ((element_by_element && coincide(view, op.out)) || !overlap(view, op.out)) continue;
     const Matrix copy = Matrix::dense(copies_[i].room_for<std::byte>(view.bytes()), view.rows, view.cols, view.dtype);
@@ -73,12 +73,12 @@ void Interpreter::apply(const BoundOp& bound) {
       return;
     case OpType::dma_write: return bound.hbm->write(op.out, tcm.matrix(first));
     case OpType::gemm: return calculator_.multiply(sources_of(op, tcm), tcm.matrix(op.out));
-    case OpType::store: return calculator_.convert(sources_of(op, tcm).items[0], tcm.matrix(op.out));
+    case OpType::store: return calculator_.convert(sources_of(op, tcm)[0], tcm.matrix(op.out));
     case OpType::math:
       if (info_of(op.math).form == Form::elementwise) {
         return calculator_.elementwise(op.math, sources_of(op, tcm), tcm.matrix(op.out));
       }
-      return calculator_.along_rows(op.math, sources_of(op, tcm).items[0], tcm.matrix(op.out));
+      return calculator_.along_rows(op.math, sources_of(op, tcm)[0], tcm.matrix(op.out));
     case OpType::ipcq_copy: return copy_elements(tcm.matrix(first), payload_like(first));
     // The room is there already, unless the send failed for lack of it.
     case OpType::ipcq_recv: return copy_elements(payload_like(op.out), tcm.matrix(op.out));

@@ -110,16 +110,6 @@ HostArray read_npy_array(std::istream& in, Bytes file_bytes, std::optional<DType
   return array;
 }
 
-/// Puts the file's name before any InputError from `read`.
-template <class Read>
-auto naming_errors(std::string_view name, Read read) {
-  try {
-    return read();
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name, error.what()));
-  }
-}
-
 template <class Read>
 auto with_npy_file(const std::filesystem::path& path, Read read) {
   return naming_errors(path.string(), [&] {
@@ -146,7 +136,7 @@ HostArray read_npy(const std::filesystem::path& path, std::optional<DType> dtype
 
 HostArray parse_npy(std::string_view bytes, std::string_view name, std::optional<DType> dtype) {
   std::istringstream in{std::string(bytes)};
-  return naming_errors(name, [&] { return read_npy_array(in, std::ssize(bytes), dtype); });
+  return naming_errors(std::string(name), [&] { return read_npy_array(in, std::ssize(bytes), dtype); });
 }
 
 void write_npy(std::ostream& out, const HostArray& values) {

@@ -4,10 +4,10 @@ namespace kernbench::detail {
 
 void Calculator::multiply(const Sources& in, const Matrix& out) {
   if (out.size() == 0) return;
-  const Matrix& a = in.items[0].matrix;
-  const Matrix& b = in.items[1].matrix;
-  const bool adds = in.count == 3;
-  const Source& c = in.items[2];
+  const Matrix& a = in[0].matrix;
+  const Matrix& b = in[1].matrix;
+  const bool adds = in.size() == 3;
+  const Source& c = in[2];
 
   Source product{0, out.rows, out.cols, DType::i32};
   if (a.cols > 0 && is_integer(a.dtype) && is_integer(b.dtype)) {
@@ -29,7 +29,7 @@ void Calculator::multiply(const Sources& in, const Matrix& out) {
     numerics_->multiply(a, b, sums, pitch, false, workspace);
     product = Matrix::dense(sums, out.rows, pitch, DType::f32).block(0, out.rows, 0, out.cols);
   }
-  elementwise(MathOp::copy, {{product, c}, adds ? 2U : 1U}, out);
+  elementwise(MathOp::copy, adds ? Sources{product, c} : Sources{product}, out);
 }
 
 }  // namespace kernbench::detail

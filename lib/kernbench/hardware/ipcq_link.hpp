@@ -8,26 +8,6 @@ namespace kernbench::detail {
 
 class Multicast;
 
-/// Coroutines that go with their owner, and not with the simulation.
-class OwnProcesses {
- public:
-  OwnProcesses() = default;
-  OwnProcesses(const OwnProcesses&) = delete;
-  OwnProcesses& operator=(const OwnProcesses&) = delete;
-  ~OwnProcesses() {
-    while (!all_.empty()) all_.back().handle().destroy();
-  }
-
-  void start(Simulation& sim, Process process) {
-    process.promise->sim = &sim;
-    all_.push_back(*process.promise);
-    process.promise->handle().resume();
-  }
-
- private:
-  IntrusiveList<Process::promise_type> all_;
-};
-
 /// A one-way queue of messages between two PEs, with credits for the receiver's slots. Each end is a coroutine.
 /// A Multicast has one for each receiver, and does the sending for them all.
 class IpcqLink : public ListNode {
@@ -87,7 +67,7 @@ class IpcqLink : public ListNode {
   Inbox receives_;
   DelayLine packets_;
   Multicast* multicast_;
-  OwnProcesses ends_;
+  Processes ends_;
 };
 
 }  // namespace kernbench::detail

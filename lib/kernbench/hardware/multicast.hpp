@@ -79,7 +79,7 @@ class Multicast {
   Ring<Time> submitted_;
   std::list<Read> reads_;
   Index landing_ = 0;
-  OwnProcesses processes_;
+  Processes processes_;
 };
 
 }  // namespace kernbench::detail

@@ -103,13 +103,10 @@ const TensorInfo& TensorStore::allocate(const Shape& shape, DType dtype, const P
   if (name.empty()) name = fmt::format("tensor{}", made_ + 1);
   std::unique_ptr<TensorInfo> tensor{
       new TensorInfo{.name = std::move(name), .dtype = dtype, .sharding = {}, .machine = &topology_}};
-  MemoryId memory = local_memory;
-  try {
+  const MemoryId memory = naming_errors("tensor '" + tensor->name + "'", [&] {
     tensor->sharding = placement.resolve(topology_, shape);
-    memory = topology_.memory_named(placement.memory());
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("tensor '{}': {}", tensor->name, error.what()));
-  }
+    return topology_.memory_named(placement.memory());
+  });
 
   if (spare_owners_.empty()) {
     spare_owners_.push_back(static_cast<std::uint32_t>(entries_.size()));

@@ -27,4 +27,27 @@ struct [[nodiscard]] Process {
   promise_type* promise;
 };
 
+namespace detail {
+
+/// Owns Processes until they end.
+class Processes {
+ public:
+  ~Processes() { clear(); }
+
+  /// Runs `process` inside this call, until it first waits.
+  void start(Simulation& sim, Process process) {
+    process.promise->sim = &sim;
+    all_.push_back(*process.promise);
+    process.promise->handle().resume();
+  }
+  /// Newest first: a coroutine may refer to the locals of the one that spawned it. Destructors may spawn more.
+  void clear() {
+    while (!all_.empty()) all_.back().handle().destroy();
+  }
+
+ private:
+  IntrusiveList<Process::promise_type> all_;
+};
+
+}  // namespace detail
 }  // namespace kernbench

@@ -69,8 +69,7 @@ void Simulation::fail(std::exception_ptr error) {
 }
 
 void Simulation::clear() {
-  // Newest first: a coroutine may refer to the locals of the one that spawned it. Destructors may spawn more.
-  while (!roots_.empty()) roots_.back().handle().destroy();
+  roots_.clear();
   error_ = nullptr;
 }
 

@@ -73,11 +73,7 @@ class Simulation {
   /// Starts `task` at the current time, after what is already due. Its exception leaves `run()`.
   void spawn(Task<> task);
   /// Runs `process` inside this call, until it first waits.
-  void start(Process process) {
-    process.promise->sim = this;
-    roots_.push_back(*process.promise);
-    process.promise->handle().resume();
-  }
+  void start(Process process) { roots_.start(*this, process); }
 
   /// Runs events until none is left, `stop()` is called or a limit is reached. It can be called again.
   Stop run(Until until);
@@ -127,7 +123,7 @@ class Simulation {
   Index last_event_ = 0;
   std::uint64_t cause_ = 0;
   detail::EventQueue queue_;
-  detail::IntrusiveList<Process::promise_type> roots_;
+  detail::Processes roots_;
   std::exception_ptr error_;
   bool running_ = false;
   std::unique_ptr<detail::Attachment> attachment_;

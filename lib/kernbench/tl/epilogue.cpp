@@ -29,11 +29,8 @@ EpilogueOp parse_entry(std::string_view entry, Index group_size) {
   if (equals == std::string_view::npos)
     return info.op == MathOp::dequant ? dequant({}, group_size) : epilogue_op(info.op);
   if (info.operand.empty()) throw InputError(fmt::format("epilogue op '{}' takes no operand", name));
-  try {
-    return epilogue_op(info.op, parse_number(trimmed(entry.substr(equals + 1))));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("epilogue op '{}': {}", name, error.what()));
-  }
+  return naming_errors(fmt::format("epilogue op '{}'", name),
+                       [&] { return epilogue_op(info.op, parse_number(trimmed(entry.substr(equals + 1)))); });
 }
 
 }  // namespace
