@@ -72,16 +72,6 @@ std::vector<Geometry*> Geometry::partition(const std::vector<Index>& keys) {
   return of_rank;
 }
 
-const Geometry::Routes& Geometry::ring_routes() {
-  if (ring_routes_) return *ring_routes_;
-  Routes& routes = ring_routes_.emplace();
-  Tally tally{topology_};
-  for (Index rank = 0; rank < size(); ++rank)
-    routes.alone.push_back(tally.add(pes_[rank], pes_[ring_rank(rank, 1)], 1));
-  routes.together = tally.total();
-  return routes;
-}
-
 const Geometry::Routes& Geometry::tree_routes(Tree shape, Index root, bool up) {
   Routes& routes = tree_routes_[{shape, root, up}];
   if (!routes.alone.empty()) return routes;

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -51,8 +50,8 @@ class Geometry {
   Geometry& within(Level level, Index rank) { return *split(level).within[rank]; }
   Geometry& across(Level level, Index rank) { return *split(level).across[rank]; }
 
-  /// From each rank to the next.
-  const Routes& ring_routes();
+  /// From each rank to the next. With no root, the ring is not cut open.
+  const Routes& ring_routes() { return tree_routes(Tree::ring_to, -1, true); }
   /// From each rank to its parent if `up`, and otherwise back.
   const Routes& tree_routes(Tree shape, Index root, bool up);
   /// Of a multicast from `root`, or if that is negative of one from every rank, for each byte that a rank sends.
@@ -83,7 +82,6 @@ class Geometry {
   std::map<std::pair<Ladder::Rungs, bool>, Ladder> ladders_;
   std::map<Level, Subsets> splits_;
   std::vector<std::unique_ptr<Geometry>> subsets_;
-  std::optional<Routes> ring_routes_;
   std::map<std::tuple<Tree, Index, bool>, Routes> tree_routes_;
   std::map<std::tuple<const Ladder*, Index, bool, Index>, Traffic> rung_traffic_;
   std::map<Index, Traffic> multicast_traffic_;

@@ -7,18 +7,8 @@
 namespace kernbench::detail {
 namespace {
 
-/// An empty message is one empty packet.
-class Packets {
- public:
-  Packets(const Op& op, Bytes slot) : bytes_(op.bytes()), slot_(slot) {}
-
-  [[nodiscard]] Index size() const { return std::max<Index>(ceil_div(bytes_, slot_), 1); }
-  Range operator[](Index i) const { return {i * slot_, std::min(slot_, bytes_ - i * slot_)}; }
-
- private:
-  Bytes bytes_;
-  Bytes slot_;
-};
+/// An empty message is one packet too.
+Blocks packets_of(const Op& op, Bytes slot) { return blocks(std::max<Bytes>(op.bytes(), 1), slot); }
 
 Index network_for(const Topology& topology, PeId sender, const std::vector<IpcqLink::End>& receivers) {
   const Index cols = topology.cube.pes.cols;
@@ -72,8 +62,7 @@ Process Multicast::send_all() {
     meter_.end(env_.sim.now());
     env_.reporter.step(op, op.start, ResourceKind::pe_ipcq, Engine::pe_ipcq);
     if (!loads) {
-      Task<> sending = tree_ != nullptr ? send_over_tree(op) : send_down_chain(op);
-      co_await sending;
+      co_await send(op);
       env_.finish(*job);
     } else if (tree_ != nullptr) {
       co_await load_over_tree(*job, submitted_.pop());
@@ -82,7 +71,7 @@ Process Multicast::send_all() {
       reads_.pop_front();
       Op forwarded = op;
       forwarded.type = OpType::ipcq_copy;
-      co_await send_down_chain(forwarded);
+      co_await send(forwarded);
       job->done(*job);  // The read has reported it.
     }
   }
@@ -92,12 +81,16 @@ Task<> Multicast::take_all_credits() {
   for (IpcqLink& leg : legs_) co_await leg.credits_.take();
 }
 
-Task<> Multicast::send_over_tree(const Op& op) {
-  const Packets packets{op, slot_bytes_};
-  for (Index i = 0; i < packets.size(); ++i) {
+Task<> Multicast::send(const Op& op) {
+  for (const Range part : packets_of(op, slot_bytes_)) {
+    const Packet packet{op, std::min(part.count, op.bytes()), part.first == 0};
+    if (tree_ == nullptr) {
+      co_await pass(0, packet);
+      continue;
+    }
     co_await take_all_credits();
     meter_.begin(env_.sim.now());
-    co_await env_.stream(op, *tree_, packets[i].count);
+    co_await env_.stream(op, *tree_, packet.bytes);
     meter_.end(env_.sim.now());
     for (IpcqLink& leg : legs_) leg.packets_.post(op);
   }
@@ -121,7 +114,7 @@ Task<> Multicast::load_over_tree(Job& job, Time submitted) {
   co_await sim.delay(left.total);
   env_.waited(op, left, Engine::pe_dma);
 
-  const Packets packets{op, slot_bytes_};
+  const Blocks packets = packets_of(op, slot_bytes_);
   for (Index i = 0; i < packets.size(); ++i) {
     meter.end(sim.now());
     co_await take_all_credits();
@@ -140,14 +133,6 @@ Process Multicast::land(Job& job, const Latency& latency) {
   pe_.meter(Engine::pe_dma).end(env_.sim.now());
   --landing_;
   env_.finish(job);
-}
-
-Task<> Multicast::send_down_chain(const Op& op) {
-  const Packets packets{op, slot_bytes_};
-  for (Index i = 0; i < packets.size(); ++i) {
-    const Packet packet{op, packets[i].count, i == 0};
-    co_await pass(0, packet);
-  }
 }
 
 Process Multicast::forward_all(std::size_t relay) {

@@ -57,8 +57,8 @@ class Multicast {
   Process send_all();
   Task<> load_over_tree(Job& job, Time submitted);
   Process land(Job& job, const Latency& latency);
-  Task<> send_over_tree(const Op& op);
-  Task<> send_down_chain(const Op& op);
+  /// Over the tree, or else down the chain.
+  Task<> send(const Op& op);
   Process forward_all(std::size_t relay);
   /// From the PE before `leg`'s receiver.
   Task<> pass(std::size_t leg, Packet packet);

@@ -171,6 +171,11 @@ Vector values_of(Samples samples, Value value) {
   return values;
 }
 
+template <class T>
+T or_nothing(const std::map<std::string, T>& totals, const std::string& name) {
+  return totals.contains(name) ? totals.at(name) : T{};
+}
+
 Index whole_number(double value) {
   if (!(value < 0x1p62)) throw Error("a count of the estimate is past 2^62; make the launch smaller");
   return std::llround(value);
@@ -292,19 +297,11 @@ Result fitted_result(Samples samples) {
     for (std::size_t i = 0; i < whole.operators.size(); ++i)
       number(whole.operators[i].counts) = count([&](const Result& each) { return number(each.operators[i].counts); });
   });
-  for (auto& entry : whole.hbm_read_by_tensor) {
-    entry.second = count([&](const Result& each) {
-      const auto found = each.hbm_read_by_tensor.find(entry.first);
-      return found != each.hbm_read_by_tensor.end() ? found->second : 0;
-    });
-  }
+  for (auto& entry : whole.hbm_read_by_tensor)
+    entry.second = count([&](const Result& each) { return or_nothing(each.hbm_read_by_tensor, entry.first); });
   for (auto& entry : whole.memories) {
-    for (const auto way : {&MemoryTraffic::read, &MemoryTraffic::written}) {
-      entry.second.*way = count([&](const Result& each) {
-        const auto found = each.memories.find(entry.first);
-        return found != each.memories.end() ? found->second.*way : 0;
-      });
-    }
+    for (const auto way : {&MemoryTraffic::read, &MemoryTraffic::written})
+      entry.second.*way = count([&](const Result& each) { return or_nothing(each.memories, entry.first).*way; });
   }
   for (std::size_t i = 0; i < whole.operators.size(); ++i) {
     const Duration time{count([&](const Result& each) { return each.operators[i].time.count(); })};

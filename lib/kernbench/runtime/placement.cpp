@@ -3,33 +3,25 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/icl/interval_map.hpp>
 #include <map>
 #include <set>
 
 namespace kernbench {
 namespace {
 
-/// Sweeps down the rows, looking for a gap among the regions that hold each one where a region starts or ends.
 void require_no_gap(const std::set<Region>& regions, const Region& whole) {
-  std::multimap<Index, const Region*> borders{{0, nullptr}};
-  for (const Region& region : regions) {
-    if (region.rows.count > 0) borders.insert({{region.rows.first, &region}, {region.rows.end(), &region}});
-  }
-  std::multiset<Range> held;
-  for (auto border = borders.begin(); border != borders.end() && border->first < whole.rows.count;) {
-    const Index row = border->first;
-    for (; border != borders.end() && border->first == row; ++border) {
-      if (border->second == nullptr) continue;
-      if (border->second->rows.first == row) {
-        held.insert(border->second->cols);
-      } else {
-        held.erase(held.find(border->second->cols));
-      }
-    }
-    Index col = 0;
-    for (const Range& cols : held) col = cols.first <= col ? std::max(col, cols.end()) : col;
-    if (col < whole.cols.count) throw InputError(fmt::format("no shard holds row {}, column {}", row, col));
-  }
+  using Interval = boost::icl::right_open_interval<Index>;
+  using Columns = boost::icl::interval_set<Index, std::less, Interval>;
+  const auto block = [](const Region& region) {
+    return std::pair{boost::icl::interval<Index>::right_open(region.rows.first, region.rows.end()),
+                     Columns{Interval{region.cols.first, region.cols.end()}}};
+  };
+  // For each row, the columns that no region holds.
+  boost::icl::interval_map<Index, Columns> gaps{block(whole)};
+  for (const Region& region : regions) gaps.subtract(block(region));
+  if (gaps.empty()) return;
+  throw InputError(fmt::format("no shard holds row {}, column {}", first(gaps), first(gaps.begin()->second)));
 }
 
 void require_inside_shape(PeId pe, const Region& region, const Shape& shape) {
