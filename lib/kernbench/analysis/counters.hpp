@@ -14,16 +14,16 @@ namespace kernbench {
 // launches, its reuse and its estimate, and with a key its field in result files.
 //
 // X(name, key, which operations, what each adds)
-// The expressions are in the Op `op` and its `type`. Only counters.cpp expands them, and has the helpers that they
-// call.
+// The expressions are in the Op `op`, its `type` and its `bytes`. Only counters.cpp expands them, and has the helpers
+// that they call.
 // clang-format off
 #define KERNBENCH_COUNTERS(X)                                                                                        \
   /* Of the PEs' slices, and not of shared memories. */                                                              \
-  X(hbm_read,             "bytes.hbm_read",  type == dma_read && in_slice(op.in[0]), op.bytes())                     \
-  X(hbm_write,            "bytes.hbm_write", type == dma_write && in_slice(op.out),  op.bytes())                     \
+  X(hbm_read,             "bytes.hbm_read",  type == dma_read && in_slice(op.in[0]), bytes)                          \
+  X(hbm_write,            "bytes.hbm_write", type == dma_write && in_slice(op.out),  bytes)                          \
   /* A multicast counts once for each receiver. */                                                                   \
-  X(ipcq_sent,            "bytes.ipcq",      type == ipcq_copy || type == dma_read,  op.bytes() * op.receivers())    \
-  X(ipcq_received,        "",                type == ipcq_recv,                      op.bytes())                     \
+  X(ipcq_sent,            "bytes.ipcq",      type == ipcq_copy || type == dma_read,  bytes * op.receivers())         \
+  X(ipcq_received,        "",                type == ipcq_recv,                      bytes)                          \
   /* Of matrix products, and their multiply-adds by the wider operand. */                                            \
   X(flops,                "flops",           type == gemm,                           op.flops())                     \
   X(macs_8_bit,           "",                type == gemm && widest_factor(op) == 1, op.flops() / 2)                 \
@@ -33,7 +33,7 @@ namespace kernbench {
   X(plain_steps,          "",                type == math, math_elements(op) * info_of(op.math).plain)               \
   X(transcendental_steps, "",                type == math, math_elements(op) * info_of(op.math).transcendental)      \
   /* Read from scratch or written to it, by any engine. */                                                           \
-  X(tcm_bytes,            "",                type != gemm, scratch_traffic(op))
+  X(tcm_bytes,            "",                type != gemm, scratch_traffic(op, bytes))
 // clang-format on
 
 /// The payload read from one of `cube.memories` and written to it, in all cubes.

@@ -38,7 +38,7 @@ class Forwarding {
       co_await env_.sim.delay(flight->total);
       env_.waited(job_.op, *flight, Engine::pe_dma);
       if (hop == turns_.size()) break;
-      const Path& path = env_.network.path(Network::Traffic::message, chain[hop], chain[hop + 1], job_.noc);
+      const Path& path = env_.network.path({Network::Traffic::message, chain[hop], chain[hop + 1], job_.noc});
       co_await turns_[hop].acquire();
       co_await env_.stream(job_.op, path, bytes);
       turns_[hop].release();
@@ -57,6 +57,11 @@ class Forwarding {
 bool is_one_flow(const Job& job) {
   const View& held = job.op.type == OpType::dma_read ? job.op.in[0] : job.op.out;
   return held.address.memory() == local_memory && job.receivers == nullptr;
+}
+
+const Path& path_of(Environment& env, const Job& job, PhysAddr in_hbm) {
+  const auto traffic = job.op.type == OpType::dma_read ? Network::Traffic::read : Network::Traffic::write;
+  return env.network.path({traffic, job.op.pe, env.topology.pe_id(in_hbm.location()), job.noc});
 }
 
 }  // namespace
@@ -84,7 +89,7 @@ Process DmaQueue::transfer(Job& job, Index age) {
   const Op& op = job.op;
   const bool read = op.type == OpType::dma_read;
   const View& in_hbm = read ? op.in[0] : op.out;
-  const Path& path = path_of(job, in_hbm.address);
+  const Path& path = path_of(env_, job, in_hbm.address);
   const Bytes bytes = wire_bytes(op, in_hbm, env_.topology.cube.hbm.burst_bytes);
   if (read) {
     co_await env_.sim.delay(path.back.total);
@@ -128,16 +133,6 @@ void DmaQueue::end(Job& job) {
   depth_.release();
   meter_.end(env_.sim.now());
   env_.finish(job);
-}
-
-const Path& DmaQueue::path_of(const Job& job, PhysAddr in_hbm) {
-  if (path_ == nullptr || slice_ != in_hbm.base() || noc_ != job.noc) {
-    slice_ = in_hbm.base();
-    noc_ = job.noc;
-    const auto traffic = job.op.type == OpType::dma_read ? Network::Traffic::read : Network::Traffic::write;
-    path_ = &env_.network.path(traffic, job.op.pe, env_.topology.pe_id(in_hbm.location()), noc_);
-  }
-  return *path_;
 }
 
 }  // namespace kernbench::detail

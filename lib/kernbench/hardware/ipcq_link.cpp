@@ -11,8 +11,8 @@ IpcqLink::IpcqLink(Environment& env, const End& sender, const End& receiver, PeI
     : env_(env),
       sender_(sender),
       receiver_(receiver),
-      path_(env.network.path(Network::Traffic::message, previous, receiver.pe,
-                             multicast != nullptr ? multicast->noc() : 0)),
+      path_(env.network.path(
+          {Network::Traffic::message, previous, receiver.pe, multicast != nullptr ? multicast->noc() : 0})),
       slot_bytes_(env.topology.pe.ipcq.slot_kib * kib),
       sends_(env, Inbox::SetUp{env.cost.ipcq_setup(), sender.meter}),
       credits_(env, path_.back, env.topology.pe.ipcq.slots),
@@ -23,7 +23,10 @@ IpcqLink::IpcqLink(Environment& env, const End& sender, const End& receiver, PeI
   ends_.start(env.sim, receive_all());
 }
 
-void IpcqLink::submit_multicast(Job& job) { multicast_->submit(job); }
+void IpcqLink::submit(Job& job) {
+  if (job.op.fan_out > 0) return multicast_->submit(job);
+  (job.op.type == OpType::ipcq_copy ? sends_ : receives_).submit(job);
+}
 
 PeId IpcqLink::awaited_receiver() const { return multicast_ != nullptr ? multicast_->awaited() : receiver_.pe; }
 

@@ -26,16 +26,11 @@ class IpcqLink : public ListNode {
     Time issued{};
   };
 
-  IpcqLink(Environment& env, const End& sender, const End& receiver)
-      : IpcqLink(env, sender, receiver, sender.pe, nullptr) {}
   /// Packets come from `previous`, and credits go back there.
-  IpcqLink(Environment& env, const End& sender, const End& receiver, PeId previous, Multicast* multicast);
+  IpcqLink(Environment& env, const End& sender, const End& receiver, PeId previous, Multicast* multicast = nullptr);
 
   [[nodiscard]] Time last_credit_due() const { return last_credit_due_; }
-  void submit(Job& job) {
-    if (job.op.fan_out > 0) return submit_multicast(job);
-    (job.op.type == OpType::ipcq_copy ? sends_ : receives_).submit(job);
-  }
+  void submit(Job& job);
 
   [[nodiscard]] const End& sender() const { return sender_; }
   [[nodiscard]] const End& receiver() const { return receiver_; }
@@ -50,10 +45,9 @@ class IpcqLink : public ListNode {
  private:
   friend Multicast;
 
-  [[gnu::noinline]] void submit_multicast(Job& job);
   Process send_all();
   Process receive_all();
-  [[noreturn, gnu::noinline]] void refuse(const Op& receive, const Header& message) const;
+  [[noreturn]] void refuse(const Op& receive, const Header& message) const;
 
   Environment& env_;
   End sender_;

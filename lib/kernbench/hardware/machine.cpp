@@ -20,7 +20,7 @@ IpcqLink& Machine::link(PeId pe, const Port& port, Side side) {
   if (found == links.end()) {
     const IpcqLink::End near{pe, port, &this->pe(pe).meter(Engine::pe_ipcq)};
     const IpcqLink::End far{to.peer, to.peer_port, &this->pe(to.peer).meter(Engine::pe_ipcq)};
-    found = links.try_emplace(key, env_, sends ? near : far, sends ? far : near).first;
+    found = links.try_emplace(key, env_, sends ? near : far, sends ? far : near, sends ? pe : to.peer).first;
   }
   if (!found->second.linked()) used_links_.push_back(found->second);
   return found->second;

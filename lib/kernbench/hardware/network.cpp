@@ -6,31 +6,17 @@
 
 namespace kernbench::detail {
 
-const Path& Network::path(Traffic traffic, PeId pe, PeId other, Index noc, MemoryId memory) {
-  const Index pes = topology_.pe_count();
-  const Index plane = (memory - local_memory) * topology_.cube.nocs + noc;
-  const auto [entry, fresh] = paths_.try_emplace(((plane * pes + pe) * pes + other) * 3 + static_cast<Index>(traffic));
-  if (fresh) entry->second = make_path({traffic, pe, other, noc, memory});
-  return entry->second;
-}
-
-const Path& Network::path(const Route& route) {
-  if (route.receivers.empty()) return path(route.traffic, route.pe, route.other, route.noc, route.memory);
-  const auto [entry, fresh] = trees_.try_emplace(route);
-  if (fresh) entry->second = make_tree(route);
+const Path& Network::path(Route route) {
+  const bool tree = !route.receivers.empty();
+  const auto [entry, fresh] = paths_.try_emplace(std::move(route));
+  if (fresh) entry->second = tree ? make_tree(entry->first) : make_path(entry->first);
   return entry->second;
 }
 
 std::vector<Network::Route> Network::routes() const {
-  const Index pes = topology_.pe_count();
-  const Index nocs = topology_.cube.nocs;
   std::vector<Route> all;
-  for (const auto& [key, path] : paths_) {
-    const Index plane = key / 3 / pes / pes;
-    all.push_back(
-        {static_cast<Traffic>(key % 3), key / 3 / pes % pes, key / 3 % pes, plane % nocs, plane / nocs + local_memory});
-  }
-  for (const auto& [route, path] : trees_) all.push_back(route);
+  all.reserve(paths_.size());
+  for (const auto& [route, path] : paths_) all.push_back(route);
   return all;
 }
 
@@ -84,8 +70,7 @@ Path Network::make_tree(const Route& route) {
   return tree;
 }
 
-void Network::note_use(const Path& path) {
-  path.used_after_mark = marks_;
+void Network::use(const Path& path) {
   for (Capacity* capacity : path.links) {
     auto* link = static_cast<MarkedLink*>(capacity);
     if (!std::exchange(link->used, true)) used_.push_back(link);
@@ -93,7 +78,6 @@ void Network::note_use(const Path& path) {
 }
 
 void Network::mark() {
-  ++marks_;
   for (MarkedLink* link : used_) {
     link->carried_at_mark = Fabric::carried(*link);
     link->used = !link->shares.empty();

@@ -2,7 +2,6 @@
 
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
-#include <map>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -32,8 +31,6 @@ struct Path {
   Latency after;
   /// For a read, the request and the memory's latency before any data moves. For a packet, its credit's way back.
   Latency back;
-  /// The Network's count of marks when it was last used.
-  mutable Index used_after_mark = -1;
 };
 
 /// The machine's links, each made when a path first uses it.
@@ -44,6 +41,7 @@ class Network {
   struct Route {
     Traffic traffic;
     PeId pe;
+    /// The slice's PE, or the receiver.
     PeId other;
     Index noc;
     /// With a shared memory, `other` is the router of one of its banks.
@@ -51,28 +49,33 @@ class Network {
     /// If there are any, a read or a message goes to all of these as one flow, and not to `pe` or `other`.
     std::vector<PeId> receivers{};
 
-    auto operator<=>(const Route&) const = default;
+    bool operator==(const Route&) const = default;
   };
 
   explicit Network(const Topology& topology) : topology_(topology), table_(topology) {}
 
-  /// `other` is the slice's PE, or the receiver. The reference lasts as long as the Network.
-  const Path& path(Traffic traffic, PeId pe, PeId other, Index noc, MemoryId memory = local_memory);
-  const Path& path(const Route& route);
+  /// The reference lasts as long as the Network.
+  const Path& path(Route route);
 
   /// Those that have been asked for.
   [[nodiscard]] std::vector<Route> routes() const;
 
   /// Call before each flow. Only links that have been used cost anything in `mark` and `usage`.
-  void use(const Path& path) {
-    if (path.used_after_mark != marks_) note_use(path);
-  }
+  void use(const Path& path);
   /// Starts counting for `usage`.
   void mark();
   /// The links that carried anything since `mark`, `elapsed` ago, busiest first. Only with `named` are they named.
   [[nodiscard]] std::vector<LinkUsage> usage(Duration elapsed, bool named) const;
 
  private:
+  struct RouteHash {
+    std::size_t operator()(const Route& route) const noexcept {
+      constexpr std::size_t prime = 1'000'003;
+      auto hash = static_cast<std::size_t>(route.traffic) * prime + route.pe;
+      for (const PeId pe : route.receivers) hash = hash * prime + pe;
+      return hash * prime + route.other;
+    }
+  };
   struct MarkedLink : Link {
     LinkId id;
     double carried_at_mark = 0;
@@ -80,7 +83,6 @@ class Network {
     bool singular = false;
   };
 
-  [[gnu::noinline]] void note_use(const Path& path);
   /// Puts a link at the end of `path`.
   void extend(Path& path, const LinkId& id);
   Path make_path(const Route& route);
@@ -91,9 +93,7 @@ class Network {
   LinkTable table_;
   std::unordered_map<LinkId, MarkedLink, LinkId::Hash> links_;
   std::vector<MarkedLink*> used_;
-  Index marks_ = 0;
-  std::unordered_map<Index, Path> paths_;
-  std::map<Route, Path> trees_;
+  std::unordered_map<Route, Path, RouteHash> paths_;
 };
 
 }  // namespace kernbench::detail

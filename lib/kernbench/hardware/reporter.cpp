@@ -35,7 +35,8 @@ void Reporter::step(const Op& op, Step& record) {
   publish(record);
 }
 
-void Reporter::record_step(const Op& op, Time start, ResourceKind spent_on, std::optional<Engine> busy) {
+void Reporter::step(const Op& op, Time start, ResourceKind spent_on, std::optional<Engine> busy) {
+  if (!detailed()) return;
   Step record{.start = start, .busy = busy};
   record.time[spent_on] = sim_.now() - start;
   step(op, record);

@@ -56,8 +56,7 @@ struct TaskPromiseBase : PooledPromise {
   static void note_argument(const Other& /*argument*/) {}
 };
 
-[[gnu::cold, gnu::noinline]] inline void destroy_unfinished(std::coroutine_handle<> task, bool started,
-                                                            SourceLine line) noexcept {
+inline void destroy_unfinished(std::coroutine_handle<> task, bool started, SourceLine line) noexcept {
   if (!started) report_dropped(line);
   const WatchingDrops cancelling{nullptr};
   task.destroy();
@@ -73,7 +72,7 @@ void* owner_of(std::coroutine_handle<Promise> coroutine) {
   }
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_second_await() {
+[[noreturn]] inline void refuse_second_await() {
   throw Error("a Task is awaited once, and not after it was moved from");
 }
 

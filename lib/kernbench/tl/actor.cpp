@@ -66,7 +66,10 @@ CommandRef Actor::begin(Issued& command) {
 [[gnu::flatten]] void Actor::complete(Issued& command) {
   state_.end(command);
   runner_.note_progress();
-  if (command.reserved.count > 0) release(command);
+  if (command.reserved.count > 0) {
+    arena_.release(command.reserved);
+    scratch_changed();
+  }
   while (!command.waiters.empty()) {
     CommandAwaiter& waiter = command.waiters.back();
     waiter.unlink();

@@ -51,7 +51,7 @@ class Actor : public ListNode {
   // Commands.
 
   /// A blank command to fill in and then `issue`.
-  [[gnu::always_inline]] Issued& draft(std::string_view name, OpType type, SourceLine line) {
+  Issued& draft(std::string_view name, OpType type, SourceLine line) {
     Issued& command = state_.pool().next();
     command.name = name;
     command.actor = this;
@@ -127,9 +127,8 @@ class Actor : public ListNode {
 
   [[noreturn]] void refuse_tile(const Issued& command, const Operand& operand) const;
   [[noreturn]] void overflow(std::string_view what, Bytes bytes, SourceLine line) const;
-  [[gnu::noinline]] void release(const Issued& command);
   void scratch_changed();
-  [[gnu::noinline]] IpcqLink& find_link(const Port& port, bool sending, SourceLine line);
+  IpcqLink& find_link(const Port& port, bool sending, SourceLine line);
 
   Runner& runner_;
   PeState& state_;

@@ -35,11 +35,6 @@ PhysAddr Actor::reserve(Issued& command, Bytes bytes) {
   return address;
 }
 
-void Actor::release(const Issued& command) {
-  arena_.release(command.reserved);
-  scratch_changed();
-}
-
 void Actor::free_tiles(std::size_t count, SourceLine scope) noexcept {
   if (count >= tiles_.size()) return;
   arena_.pop_to(state_.allocation(tiles_[count]).top_before);

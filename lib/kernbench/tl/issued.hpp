@@ -1,8 +1,6 @@
 #pragma once
 
-#include <array>
 #include <deque>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -21,11 +19,6 @@ struct alignas(cache_line) Issued : Command, CommandEntry {
   IntrusiveList<CommandAwaiter> waiters;
   /// Its buffers, or the arena of the coroutine that it spawned.
   Range reserved;
-
-  /// The slots of the tiles that it writes and reads, noted as it is checked.
-  std::optional<std::uint32_t> written_slot;
-  std::array<std::uint32_t, CompositePlan::max_operands> read_slots{};
-  std::uint8_t reads = 0;
 
   bool spawn = false;
   /// What the kernel called: "load", "dot", "exp".
@@ -53,7 +46,10 @@ using CommandList = IntrusiveList<Issued, CommandEntry>;
 class CommandPool {
  public:
   /// Each is there to be filled in. Until `take` it stays free, so a check that throws leaves nothing behind.
-  Issued& next() { return free_.empty() ? add() : free_.front(); }
+  Issued& next() {
+    if (free_.empty()) give_back(slots_.emplace_back());
+    return free_.front();
+  }
   CompositePlan& next_plan() {
     if (free_plans_.empty()) free_plans_.push_back(&plans_.emplace_back());
     return *free_plans_.back();
@@ -69,11 +65,6 @@ class CommandPool {
   }
 
  private:
-  [[gnu::noinline]] Issued& add() {
-    give_back(slots_.emplace_back());
-    return slots_.back();
-  }
-
   CommandList free_;
   std::vector<CompositePlan*> free_plans_;
   std::deque<Issued> slots_;

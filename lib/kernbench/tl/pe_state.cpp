@@ -28,42 +28,22 @@ void PeState::remove_tile(std::uint32_t slot) {
   free_tiles_.push_back(slot);
 }
 
-void PeState::require_no_hazard(Issued& command) const {
-  const TileUse* const tiles = tiles_.data();
-  std::uint8_t reads = 0;
-  std::int32_t users = 0;
-  command.written_slot.reset();
+void PeState::require_no_hazard(const Issued& command) const {
   command.for_each_tile([&](const View& tile, bool writes) {
-    users |= tiles[tile.owner].writers;
-    if (writes) {
-      users |= tiles[tile.owner].readers;
-      command.written_slot = tile.owner;
-    } else {
-      command.read_slots[reads++] = tile.owner;
-    }
+    const TileUse& use = tiles_[tile.owner];
+    if (use.writers > 0 || (writes && use.readers > 0)) find_hazard(command, tile, writes);
   });
-  command.reads = reads;
-  if (users != 0) find_hazard(command);
-  if (under_way_ >= most_commands) refuse_more(command);
-}
-
-void PeState::count_uses(const Issued& command, int change) {
-  TileUse* const tiles = tiles_.data();
-  if (command.written_slot) tiles[*command.written_slot].writers += change;
-  for (const std::uint32_t slot : std::span(command.read_slots).first(command.reads)) tiles[slot].readers += change;
-}
-
-void PeState::refuse_more(const Issued& command) const {
+  if (under_way_ < most_commands) return;
   throw Fault(command.op.line,
               fmt::format("{} commands are under way on this PE, which is the limit; await some before "
                           "issuing more",
                           under_way_));
 }
 
-void PeState::find_hazard(const Issued& command) const {
+void PeState::count_uses(const Issued& command, int change) {
   command.for_each_tile([&](const View& tile, bool writes) {
-    const TileUse& use = tiles_[tile.owner];
-    if (use.writers > 0 || (writes && use.readers > 0)) find_hazard(command, tile, writes);
+    TileUse& use = tiles_[tile.owner];
+    (writes ? use.writers : use.readers) += change;
   });
 }
 
@@ -86,7 +66,6 @@ void PeState::begin(Issued& command) {
 
 void PeState::end(Issued& command) {
   count_uses(command, -1);
-  if (&command == &unfinished_.front()) all_completed_ = command.op.command;
   command.op.command = 0;
   --under_way_;
   static_cast<CommandEntry&>(command).unlink();

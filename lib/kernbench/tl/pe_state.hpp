@@ -48,15 +48,11 @@ class PeState {
   }
 
   /// Throws Fault if an unfinished command writes what `command` uses, or reads what it writes.
-  void require_no_hazard(Issued& command) const;
+  void require_no_hazard(const Issued& command) const;
   /// `command` is the pool's next, and has been checked for hazards.
   void begin(Issued& command);
   void end(Issued& command);
 
-  /// `command` is of this PE. An old one is known without a look at its slot, which has left the host's cache.
-  [[nodiscard]] bool has_completed(const CommandRef& command) const {
-    return command.id <= all_completed_ || command.slot->op.command != command.id;
-  }
   /// Oldest first.
   [[nodiscard]] const CommandList& unfinished() const { return unfinished_; }
   /// The oldest unfinished command that uses the tile in `slot`, which has one.
@@ -69,15 +65,11 @@ class PeState {
   static constexpr int generation_bits = 44;
 
   /// For a command that shares a tile with an unfinished one, though perhaps not its bytes.
-  [[gnu::noinline]] void find_hazard(const Issued& command) const;
-  void find_hazard(const Issued& command, const View& tile, bool writes) const;
-  [[noreturn, gnu::noinline]] void refuse_more(const Issued& command) const;
+  [[gnu::noinline]] void find_hazard(const Issued& command, const View& tile, bool writes) const;
   void count_uses(const Issued& command, int change);
 
   CommandList unfinished_;
   Index under_way_ = 0;
-  /// Every command of this PE up to this one has completed.
-  CommandId all_completed_ = 0;
   CommandPool& pool_;
   PeId id_;
   PhysAddr scratch_;

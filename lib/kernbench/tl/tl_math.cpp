@@ -30,7 +30,8 @@ Pending<Tile> issue_elementwise(Actor& actor, Issued& command, const Tile& resul
   for (View& input : command.op.in) {
     if (!input.present()) break;
     if (input.space == Space::constant) detail::require_numbers_fit(command, result.dtype());
-    detail::broadcast_in_place(command, input, result.view());
+    if (input.rows != result.view().rows || input.cols != result.view().cols)
+      input = detail::broadcast_over(command, input, result.view());
     detail::require_apart_or_same(command, input, result.view());
   }
   return Pending<Tile>{actor.issue(command), result};

@@ -17,8 +17,7 @@ View dma_side(const detail::Issued& command, const View& tile, const View& in_hb
   return detail::shaped_like(command, tile, in_hbm);
 }
 
-[[gnu::always_inline]] inline Pending<Tile> issue_load(detail::Actor& actor, detail::Issued& command,
-                                                       const TensorRef& from, const Into& out) {
+Pending<Tile> issue_load(detail::Actor& actor, detail::Issued& command, const TensorRef& from, const Into& out) {
   actor.require_reference(command, from);
   const Tile result = actor.destination(command, out, from.view().packed());
   command.op.in[0] = from.view();

@@ -5,24 +5,6 @@
 #include "kernbench/ops/fault.hpp"
 
 namespace kernbench::detail {
-namespace {
-
-// Apart from slice_view, so that it does not pay for their stack.
-
-[[noreturn, gnu::noinline]] void refuse_axis(const View& view, Index axis, SourceLine line) {
-  throw Fault(line, fmt::format("shape {} has no axis {}", to_string(view.shape()), axis));
-}
-
-[[noreturn, gnu::noinline]] void refuse_slice(const View& view, bool along_rows, Range range, Index step,
-                                              SourceLine line) {
-  throw Fault(line,
-              fmt::format("{} {} from {}{} lie outside {} of shape {}", range.count,
-                          view.rank == 1 ? "elements" : (along_rows ? "rows" : "columns"), range.first,
-                          step == 1 ? "" : fmt::format(" in steps of {}", step),
-                          view.space == Space::hbm ? "a tensor's shard or view" : "a tile", to_string(view.shape())));
-}
-
-}  // namespace
 
 Index checked_size(const Shape& shape, SourceLine line) {
   if (shape.rank() > 2) {
@@ -33,13 +15,20 @@ Index checked_size(const Shape& shape, SourceLine line) {
 }
 
 View slice_view(const View& view, Index axis, Range range, Index step, SourceLine line) {
-  if (axis < 0 || axis >= view.rank) refuse_axis(view, axis, line);
+  if (axis < 0 || axis >= view.rank)
+    throw Fault(line, fmt::format("shape {} has no axis {}", to_string(view.shape()), axis));
   const bool along_rows = view.rank == 2 && axis == 0;
   const Index size = along_rows ? view.rows : view.cols;
   const Index room = size - std::max<Index>(range.first, 0);
   const bool inside =
       step == 1 ? range.count <= room : step > 1 && room >= 0 && range.count <= (room == 0 ? 0 : (room - 1) / step + 1);
-  if (range.first < 0 || range.count < 0 || !inside) refuse_slice(view, along_rows, range, step, line);
+  if (range.first < 0 || range.count < 0 || !inside) {
+    throw Fault(line,
+                fmt::format("{} {} from {}{} lie outside {} of shape {}", range.count,
+                            view.rank == 1 ? "elements" : (along_rows ? "rows" : "columns"), range.first,
+                            step == 1 ? "" : fmt::format(" in steps of {}", step),
+                            view.space == Space::hbm ? "a tensor's shard or view" : "a tile", to_string(view.shape())));
+  }
   View part = along_rows ? view.block(range, {0, view.cols}) : view.block({0, view.rows}, range);
   if (range.count > 1) (along_rows ? part.row_stride : part.col_stride) *= step;
   if (part.size() == 0) part.address = view.address;
