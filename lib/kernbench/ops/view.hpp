@@ -84,15 +84,10 @@ struct View {
     return flipped;
   }
   /// Repeats axes of size 1. Unchecked.
-  void stretch(Index to_rows, Index to_cols) {
-    if (rows != to_rows) row_stride = 0;
-    if (cols != to_cols) col_stride = 0;
-    rows = to_rows;
-    cols = to_cols;
-  }
   [[nodiscard]] View stretched(Index to_rows, Index to_cols) const {
-    View wide = *this;
-    wide.stretch(to_rows, to_cols);
+    View wide = block({0, to_rows}, {0, to_cols});
+    if (rows != to_rows) wide.row_stride = 0;
+    if (cols != to_cols) wide.col_stride = 0;
     return wide;
   }
   /// Undoes broadcasting: each element once.
@@ -121,6 +116,14 @@ struct Runs {
 };
 
 Runs runs_of(const View& view);
+
+/// Calls `visit(first, end)` with the offsets, in its slice or TCM, of each contiguous run of a view's bytes.
+template <class Visit>
+void for_each_run(const View& view, Visit visit) {
+  const Runs runs = runs_of(view);
+  const Bytes base = view.address.offset();
+  runs.for_each([&](Bytes offset) { visit(base + offset, base + offset + runs.length); });
+}
 
 /// "sip0.cube0.sram" for an address in a shared memory.
 std::string shared_memory_name(const Topology& topology, PhysAddr address);
