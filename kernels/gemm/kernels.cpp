@@ -217,6 +217,11 @@ Task<> blocked_kernel(TLContext& tl, Operands<TensorRef> refs, Epilogue epilogue
 
 Task<> kernel(TLContext& tl, Operands<TensorRef> shards, Settings settings) {
   if (shards.out.size() == 0) co_return;
+  const Shape out = shards.out.whole_shape();
+  const Shape b = shards.b.whole_shape();
+  if (b != Shape{b[0], out[1]} || shards.a.whole_shape() != Shape{out[0], b[0]} || out.rank() != 2) {
+    throw InputError(to_string(shards.a.whole_shape()) + " x " + to_string(b) + " is not " + to_string(out));
+  }
   const Share share = share_of(shards, settings.epilogue);
   if (settings.method == Method::composite) {
     co_await composite_kernel(tl, share.refs, share.epilogue);

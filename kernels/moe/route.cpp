@@ -88,6 +88,7 @@ std::vector<Index> reference_choice(const Sizes& sizes, const std::vector<double
 
 Task<> route_kernel(TLContext& tl, Sizes sizes, TensorRef logits, TensorRef bias, TensorRef experts, TensorRef gates) {
   if (logits.size() == 0) co_return;
+  rowwise::require_whole_heads(logits, sizes.experts, "route's logits");
   const model::Router& router = sizes.router;
   const auto body = [&](TLContext& own, Region block) -> Task<> {
     const Pending<Tile> loading = own.load(rowwise::block_of(logits, block));

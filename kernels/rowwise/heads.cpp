@@ -10,20 +10,36 @@
 namespace kernbench::rowwise {
 namespace {
 
+bool holds_whole_heads(const Part& part, Index width) {
+  if (part.size() == 0) return true;
+  bool whole = width > 0 && part.cols.size() % width == 0;
+  for (Index first = 0; whole && first < part.cols.size(); first += width) {
+    whole = part.cols[first] % width == 0 && part.cols[first + width - 1] == part.cols[first] + width - 1;
+  }
+  return whole;
+}
+
 const Part* first_broken_head(const Sharding& sharding, Index width) {
-  const auto broken = std::find_if(sharding.parts().begin(), sharding.parts().end(), [&](const Part& part) {
-    bool whole = part.cols.size() % width == 0;
-    for (Index first = 0; whole && first < part.cols.size(); first += width) {
-      whole = part.cols[first] % width == 0 && part.cols[first + width - 1] == part.cols[first] + width - 1;
-    }
-    return part.size() > 0 && !whole;
-  });
+  const auto whole = [&](const Part& part) { return holds_whole_heads(part, width); };
+  const auto broken = std::ranges::find_if_not(sharding.parts(), whole);
   return broken != sharding.parts().end() ? &*broken : nullptr;
 }
 
 }  // namespace
 
 bool has_whole_heads(const Sharding& sharding, Index width) { return first_broken_head(sharding, width) == nullptr; }
+
+void require_whole_heads(const TensorRef& shard, Index width, std::string_view role) {
+  if (shard.view().rank == 2 && holds_whole_heads(shard.part(), width)) return;
+  throw InputError(fmt::format("{} must be a matrix whose columns this PE holds {} at a time, but it holds {}", role,
+                               width, describe(&shard.part(), shard.sharding())));
+}
+
+void require_whole_vector(const TensorRef& shard, std::string_view role) {
+  if (shard.view().rank == 1 && shard.shape() == shard.whole_shape()) return;
+  throw InputError(fmt::format("{} must be a vector that this PE holds whole, but it has {} of {}", role,
+                               to_string(shard.shape()), to_string(shard.whole_shape())));
+}
 
 void require_whole_heads(const Tensor& tensor, Index width, std::string_view role) {
   require_matrix(tensor, role);

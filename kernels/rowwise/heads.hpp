@@ -13,6 +13,10 @@ bool has_whole_heads(const Sharding& sharding, Index width);
 /// Throws InputError unless it does, and is not partial sums.
 void require_whole_heads(const Tensor& tensor, Index width, std::string_view role);
 
+// A kernel's own checks, since it may be awaited without its launch.
+void require_whole_heads(const TensorRef& shard, Index width, std::string_view role);
+void require_whole_vector(const TensorRef& shard, std::string_view role);
+
 /// All of a vector of `size`, on each PE that holds anything of `leader`.
 Sharding whole_vector_beside(const Sharding& leader, Index size);
 /// A vector with an element for each row of `leader`, on the PEs that hold that row.

@@ -12,6 +12,9 @@ namespace kernbench::rowwise {
 Task<> layer_norm_kernel(TLContext& tl, TensorRef x, TensorRef weight, TensorRef bias, TensorRef out, double epsilon) {
   if (out.size() == 0) co_return;
   x = select_like(x, out);
+  require_whole_vector(weight, "layer_norm's weight");
+  require_whole_vector(bias, "layer_norm's bias");
+  require_whole_heads(out, weight.size(), "layer_norm's out");
   const auto scope = tl.scratch_scope();
   const Pending<Tile> loading = tl.load(weight);
   const Tile shift = co_await tl.load(bias);

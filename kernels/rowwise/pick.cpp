@@ -21,10 +21,16 @@ Sharding picked_layout(const Sharding& x, const Positions& rows) {
 
 Task<> pick_rows_kernel(TLContext& tl, TensorRef x, const Positions& rows, TensorRef out) {
   if (out.size() == 0) co_return;
+  if (out.whole_shape()[0] != rows.size()) throw InputError("pick_rows needs a row of out for each that it picks");
   const auto body = [&](TLContext& own, Region block) -> Task<> {
     const Tile values = own.empty({block.rows.count, block.cols.count}, x.dtype());
     std::vector<Pending<>> loads;
-    const auto source = [&](Index i) { return x.part().rows.count_below(rows[out.part().rows[block.rows.first + i]]); };
+    const auto source = [&](Index i) {
+      const Index row = rows[out.part().rows[block.rows.first + i]];
+      const Range held = x.part().rows.local({row, 1});
+      if (held.count == 0) throw InputError(fmt::format("pick_rows needs row {} of x, which this PE lacks", row));
+      return held.first;
+    };
     // Rows that lie together come in one load.
     for (Range run{0, 0}; run.end() < block.rows.count;) {
       run = {run.end(), 1};

@@ -38,6 +38,8 @@ Task<> rms_norm_kernel(TLContext& tl, TensorRef x, TensorRef weight, TensorRef o
   if (out.size() == 0) co_return;
   x = select_like(x, out);
   const Index width = weight.size();
+  require_whole_vector(weight, "rms_norm's weight");
+  require_whole_heads(out, width, "rms_norm's out");
   const auto scope = tl.scratch_scope();
   // A run's factor is charged to its elements, and the gain in f32 to each block.
   const Footprint footprint{

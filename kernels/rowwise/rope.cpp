@@ -32,6 +32,8 @@ Task<> rope_kernel(TLContext& tl, TensorRef x, TensorRef positions, TensorRef fr
   x = select_like(x, out);
   positions = select(positions, out.part().rows);
   const Index pairs = frequencies.size();
+  require_whole_vector(frequencies, "rope's frequencies");
+  require_whole_heads(out, rope.d_head, "rope's out");
 
   const auto body = [&](TLContext& own, Region block) -> Task<> {
     const Pending<Tile> places = own.load(positions.rows(block.rows));

@@ -50,6 +50,7 @@ Task<> split_rms_norm_kernel(TLContext& tl, TensorRef x, TensorRef weight, Tenso
   if (out.size() == 0) co_return;
   x = select_like(x, out);
   weight = select(weight, out.part().cols);
+  if (widest < weight.size()) throw InputError("split_rms_norm's `widest` is less than this PE's own columns");
   // Every PE of a team must cut the rows alike. An element takes three tiles, a gain two and a row two.
   constexpr Bytes most_bytes = 5 * size_of(DType::f32);
   const Index elements = std::max<Index>(tl.topology().scratch_bytes() / 2 / (most_bytes + 2 * size_of(DType::f32)), 1);

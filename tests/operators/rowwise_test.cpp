@@ -56,6 +56,28 @@ struct Trial {
   Context ctx;
 };
 
+TEST_CASE("a stock kernel that is awaited without its launch refuses what would give wrong values") {
+  Context ctx{default_topology()};
+  const std::vector<PeId> pes = pe_range(2);
+  const Tensor by_rows = ctx.zeros({4, 8}, DType::f32, Layout::rows(pes));
+  const Tensor by_cols = ctx.zeros({4, 8}, DType::f32, Layout::cols(pes));
+  const Tensor whole = ctx.zeros({8}, DType::f32, Layout::replicated(pes));
+  const Tensor split = ctx.zeros({8}, DType::f32, Layout::rows(pes));
+  const auto refuses = [&](std::string_view message, auto kernel, auto... arguments) {
+    return error_of<KernelError>([&] { ctx.launch("k", kernel, arguments...); }).find(message) != std::string::npos;
+  };
+  const auto add_one_row = [](TLContext& tl, TensorRef x) {
+    return rowwise::add_kernel(tl, x.rows(1, 1), x.rows(1, 1), x.rows(0, 1));
+  };
+  const rowwise::Norm norm;
+  CHECK(refuses("needs a PE's whole shard", add_one_row, by_rows));
+  CHECK(refuses("holds whole, but it has [4] of [8]", rowwise::rms_norm_kernel, by_cols, split, by_cols, norm));
+  CHECK(refuses("holds 8 at a time", rowwise::rms_norm_kernel, by_cols, whole, by_cols, norm));
+  CHECK(refuses("holds 8 at a time", rowwise::layer_norm_kernel, by_cols, whole, whole, by_cols, 1e-5));
+  CHECK(refuses("holds 0 at a time", rowwise::rope_kernel, by_rows, whole, whole, by_rows, rowwise::Rope{}));
+  CHECK(refuses("needs row 1 of x", rowwise::pick_rows_kernel, by_rows, Positions{{0, 2}}, by_rows.rows(1, 2)));
+}
+
 TEST_CASE("the row-wise references give values worked out by hand") {
   CHECK(rowwise::rms_norm_reference(floats({1, -7, 5, 5}, {1, 4}), floats({5, 11}, {2}),
                                     {.epsilon = 11, .offset = 1}) == Doubles{1, -14, 5, 10});
