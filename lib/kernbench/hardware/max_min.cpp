@@ -116,7 +116,14 @@ void MaxMinSolver::settle() {
     queue_.pop_back();
     capacity.queued = false;
     if (capacity.held == 0 && !overloaded(capacity)) continue;
-    if (const double level = level_of(capacity); level != unlimited) level_out(capacity, level);
+    const double level = level_of(capacity);
+    if (level == unlimited) continue;
+    // What overloads it may yet be slowed by a lower one.
+    if (capacity.held == 0 && !queue_.empty() && queue_.front().level < level) {
+      enqueue(capacity, level);
+    } else {
+      level_out(capacity, level);
+    }
   }
   if (!tracking_) return;
   for (const Share* share : moved_) {
