@@ -15,13 +15,15 @@ import collections.abc
 import os
 import typing
 from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Generic, Optional, Tuple, TypeVar
+from typing import Any, Generic, NoReturn, Optional, Tuple, TypeVar, Union
 
 import numpy.typing
 
 import kernbench
 {imports}
 _T = TypeVar("_T", covariant=True)
+
+class _Compiled(type): ...
 '''
 # What a type of convert.hpp is as an argument, and as a result.
 LIKES = {
@@ -68,6 +70,10 @@ def members(cls: type) -> Iterator[str]:
             yield "@property\n" + definition(name, member.fget, member.__doc__)
         elif isinstance(member, staticmethod):
             yield "@staticmethod\n" + definition(name, getattr(cls, name))
+        elif isinstance(member, classmethod):
+            yield f"@classmethod\ndef {name}(cls, *args: Any) -> Any: ..."
+        elif inspect.ismethoddescriptor(member) and hasattr(member, "__objclass__"):
+            yield documented(f"def {name}(self, *args: NoReturn, **kwargs: NoReturn) -> None", "The library makes it.")
         elif inspect.isfunction(member) or type(member).__name__ == "instancemethod":
             yield definition(name, getattr(cls, name))
 
@@ -77,7 +83,7 @@ def stub_of(module: ModuleType, imports: str) -> str:
     for name, member in vars(module).items():
         if isinstance(member, type) and not name.startswith("_"):
             bases = [base.__name__ for base in member.__bases__ if base.__module__.startswith("kernbench")]
-            bases += ["Generic[_T]"] * hasattr(member, "__await__")
+            bases += ["Generic[_T]"] * hasattr(member, "__await__") + ["metaclass=_Compiled"] * (not bases)
             head = documented(f"class {name}({', '.join(bases)})", member.__doc__ or "")
             entries.append("\n".join([head, *(textwrap.indent(each, "    ") for each in members(member))]))
         elif inspect.isbuiltin(member):

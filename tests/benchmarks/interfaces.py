@@ -13,12 +13,12 @@ FROM_PYTHON = [BUILD / "apps/python/python3", PEERS.parent / "from_python.py"]
 WORKS = [
     ("gqa-prefill", "cube_sp_pe_sp", "d_head=96 h_q=6 causal=true", "S_kv=411", "S_kv=41003"),
     ("gqa-decode", "cube_sp_pe_tp", "d_head=96 h_q=6 batch=3", "S_kv=1301", "S_kv=1310003"),
-    ("gqa-llama70b", "multi_user_prefill", "d_head=96 h_q=6", "T_q=19 S_kv=19", "T_q=163 S_kv=163"),
-    ("gqa-long-context", "prefill", "d_head=96 h_q=6", "T_q=131 S_kv=3001", "T_q=1283 S_kv=327011"),
+    ("gqa-llama70b", "multi_user_prefill", "d_head=96 h_q=6", "T_q=3 S_kv=7", "T_q=163 S_kv=641"),
+    ("gqa-long-context", "prefill_64k", "d_head=96 T_q=5", "S_kv=6551", "S_kv=655363"),
     ("gemm", "sharded", "C=3 P=7", "M=101 N=97 K=103", "M=10243 N=10007 K=10301"),
     ("llm", "prefill", "", "prompt=41", "prompt=41003"),
     ("llm", "decode", "batch=7", "context=41", "context=41003"),
-    ("serve", "colocated", "prompt=701 generate=53 rate=3", "requests=7", "requests=10007"),
+    ("serve", "colocated", "prompt=701 generate=53 rate=3", "requests=7", "requests=20011"),
     ("collective", "auto", "cubes=13 pes=7", "elements=1009", "elements=10485767"),
     ("transfers", "replay", "", "transfers=101", "transfers=100003"),
 ]
