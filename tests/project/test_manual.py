@@ -43,6 +43,15 @@ def anchors_of(page):
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
+def signatures_in(header):
+    """Its launches and kernels, as the manual writes them: `add(ctx, a, b, out)`."""
+    declared = r"^(?:inline )?(?:Result|Task<>|Rotation) (\w+\((?:Context& ctx|TLContext& tl),[^;]*?\))(?:;| \{$)"
+    for signature in re.findall(declared, header.read_text(), re.MULTILINE):
+        signature = re.sub(r", SourceLine line = \{\}|std::", "", squeezed(signature))
+        signature = re.sub(r"(?<!<)const ([\w:]+)(?:&|(\*))", r"\1\2", signature)
+        yield re.sub(r"(?<![\w:<])(?:Context&|TLContext&|Tensor|TensorRef|Buffer|Group) ", "", signature)
+
+
 def check_blocks(test, language, run):
     """`run(body, folder)` gives what a block of that language prints."""
     for page in PAGES:
@@ -76,6 +85,29 @@ class Manual(unittest.TestCase):
                 elif language not in ("sh", "python", "text") and squeezed(body) not in code:
                     missing.append(f"{page.name}: {body}")
         self.assertEqual(missing, [])
+
+    def test_operators_and_collectives_have_the_signatures_of_their_headers(self):
+        headers = [path for folder in ("attention", "gemm", "moe", "reshard", "rowwise")
+                   for path in (ROOT / "kernels" / folder).glob("*.hpp")]
+        # The others are pieces of these.
+        operator = re.compile(r"(?!launch_products)\w+\(ctx|(\w*kernel|attend)\(tl")
+        operators = [each for header in headers for each in signatures_in(header) if operator.match(each)]
+        collectives = [each for name in ("collectives", "launch", "state")
+                       for each in signatures_in(ROOT / f"lib/kernbench/ccl/{name}.hpp")]
+        for page, signatures in (("operators", operators), ("collectives", collectives)):
+            text = (ROOT / f"docs/{page}.md").read_text()
+            # A kernel that takes its launch's arguments is only named.
+            named = [each for each in signatures
+                     if each.split("(")[0] + "`" in text and each.replace("_kernel(tl", "(ctx") in text]
+            self.assertGreater(len(signatures), 15)
+            self.assertEqual([each for each in signatures if each not in text and each not in named], [])
+
+    def test_every_field_of_a_result_is_listed(self):
+        struct = (ROOT / "lib/kernbench/runtime/result.hpp").read_text().split("struct Result {")[1]
+        fields = re.findall(r"^  \w[^(=\n]* (\w+)(?:\{\}| = 0)?;$", struct, re.MULTILINE)
+        table = (ROOT / "docs/results.md").read_text().split("| Field | Type |")[1].split("\n\n")[0]
+        listed = [name for row in table.splitlines()[2:] for name in re.findall(r"`(\w+)`", row.split("|")[1])]
+        self.assertCountEqual(listed, fields)
 
     def test_links_lead_somewhere(self):
         broken = []
