@@ -5,6 +5,8 @@ import gc
 import threading
 import traceback
 
+import numpy as np
+
 import kernbench as kb
 from kernbench import attention, ccl, llm, rowwise
 from support import ONE_PE, Case, line_of
@@ -84,6 +86,9 @@ class Mistakes(Case):
         async def never_awaited(tl):
             ccl.barrier(tl, group)  # here
 
+        async def own_helper(tl):
+            never_awaited(tl)  # here
+
         async def twice(tl):
             task = ccl.barrier(tl, group)
             await task
@@ -93,8 +98,10 @@ class Mistakes(Case):
             await asyncio.sleep(0)
 
         for kernel, message in [(no_await, "expected a Tile or a number, got Pending; await it first"),
-                                (never_awaited, "never awaited"), (twice, "awaited once")]:
+                                (never_awaited, "this call was never awaited"),
+                                (own_helper, "the call of never_awaited was never awaited"), (twice, "awaited once")]:
             self.assertRegex(str(self.failure(kernel, ctx=ctx)), f"{line_of(kernel, 'here')}.*{message}")
+        self.assertWarnsRegex(RuntimeWarning, "never awaited", lambda: bool(sleeps(None)))  # As ever, outside kernels.
         self.assertIn("nothing of asyncio", str(self.failure(sleeps)))
         self.assertIn("`async def`", str(self.failure(lambda tl: None)))
         self.assertIn("takes 1 positional argument but 2", str(self.failure(sleeps, 5)))
@@ -109,6 +116,10 @@ class Mistakes(Case):
             ctx.to_host(ctx.empty(4, "f32", ONE_PE))
         with self.assertRaisesRegex(TypeError, "expected a DPPolicy"):
             ctx.empty(4, "f32", None)
+        with self.assertRaisesRegex(TypeError, "use ctx.to_host"):
+            np.asarray(ctx.empty(4, "f32", ONE_PE))
+        with self.assertRaisesRegex(KeyError, "did you mean 'flops'"):
+            kb.Result()["flop"]
 
 
 def kept_from_a_kernel(ctx):

@@ -213,7 +213,9 @@ class Control(Case):
         alone = ctx.launch("exp", marked_exp, tensors[0], tensors[0], 16)
         both = ctx.overlap("both", lambda: [ctx.launch("exp", marked_exp, x, x, 16) for x in tensors])
         self.assertEqual((both.latency_ns, both.pes), (alone.latency_ns, [0, 8]))
-        self.assertEqual((alone + both).count("dma_read"), 12)
+        self.assertEqual(sum([alone, both]).count("dma_read"), 12)
+        self.assertEqual(dict(both), both.to_dict())
+        self.assertAlmostEqual(both.energy_pj(ctx.topology)["hbm"] / ctx.topology["energy.hbm_pj_per_byte"], 4 * 32768)
 
     def test_the_critical_path_names_python_lines(self):
         ctx = kb.Context(explain=True)

@@ -18,6 +18,8 @@ import pandas
 import kernbench as kb
 from support import BUILD, Case, command, example, line_of, noise, output_of, simulated
 
+TINY = dict(model_type="llama", hidden_size=64, intermediate_size=96, num_hidden_layers=2, vocab_size=100,
+            num_attention_heads=4, num_key_value_heads=2)
 ENDLESS = dict(bench="gqa-prefill", params={"S_kv": 1 << 22}, timing_only=True)
 
 
@@ -43,12 +45,10 @@ class StockBenches(InAFolder):
         self.assertEqual(list(pandas.json_normalize(rows)["params.S_kv"]), [500, 500])
 
     def test_a_model_and_a_machine_may_be_maps(self):
-        config = dict(model_type="llama", hidden_size=64, intermediate_size=96, num_hidden_layers=2, vocab_size=100,
-                      num_attention_heads=4, num_key_value_heads=2)
-        Path("config.json").write_text(json.dumps(config))
+        Path("config.json").write_text(json.dumps(TINY))
         expected = command("run --bench llm --panel decode --model config.json -p context=50 --set system.sips=1")
         for machine in ({"system": {"sips": 1}}, kb.load_topology(set={"system.sips": 1})):
-            rows = kb.run("llm", panel="decode", model=config, params={"context": 50}, topology=machine)
+            rows = kb.run("llm", panel="decode", model=TINY, params={"context": 50}, topology=machine)
             self.assertEqual(simulated(rows), simulated(expected["rows"]))
 
     def test_arrays_go_in_and_come_out(self):
@@ -61,6 +61,16 @@ class StockBenches(InAFolder):
         (row,) = kb.run("transfers", inputs={"transfers": [{"pe": 0, "op": "read", "slice": 7, "bytes": 4096}]})
         self.assertEqual(row["bytes"]["hbm_read"], 4096)
 
+    def test_requests_may_be_a_data_frame(self):
+        requests = pandas.DataFrame({"TIMESTAMP": pandas.date_range("2024-01-01", periods=3, freq="10ms"),
+                                     "ContextTokens": [5, 40, 17], "GeneratedTokens": [2, 1, 3]})
+        requests.to_csv("requests.csv", index=False)
+        ours, theirs = (kb.run("serve", "colocated", model=TINY, set={"system.sips": 1}, inputs={"requests": given},
+                               outputs="requests") for given in (requests, "requests.csv"))
+        self.assertEqual(simulated(ours), simulated(theirs))
+        self.assertEqual(len(ours[0].outputs["requests"].splitlines()), 4)
+        self.assertEqual(len(kb.plot.timeline(ours).axes), 2)
+
     def test_a_sweep_equals_the_commands_and_resumes(self):
         Path("one.yaml").write_text("system: {sips: 1}")
         keys = dict(params={"S_kv": [512, 1024], "C": [1, 2]}, set={"pe.clock_ghz": [1.0, 2.0]}, zip=["S_kv", "C"],
@@ -68,7 +78,7 @@ class StockBenches(InAFolder):
         Path("sweep.json").write_text(json.dumps({"bench": "gqa-decode", "panels": "cube_sp_pe_sp", **keys}))
         output_of(BUILD / "apps/kernbench", "sweep", "sweep.json", "--out", "theirs")
         keys["params"] = {"S_kv": range(512, 1025, 512), "C": np.array([1, 2])}
-        rows = kb.sweep("gqa-decode", "cube_sp_pe_sp", **keys, out="ours")
+        rows = kb.sweep("gqa-decode", panels="cube_sp_pe_sp", **keys, out="ours")
         self.assertEqual((len(rows), simulated(rows)), (4, simulated(kb.load_rows("theirs"))))
         self.assertEqual(kb.sweep(file="sweep.json", out="ours"), rows)  # With the same host times.
 

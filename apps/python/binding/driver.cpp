@@ -18,6 +18,19 @@ Task<> in_span(TLContext& tl, const char* name, const std::function<Task<>(TLCon
   co_await start(tl);
 }
 
+/// Python only warns of a coroutine that is dropped unawaited. In a kernel that would give a wrong time.
+void refuse_dropped_coroutines() {
+  constexpr const char* hook = "_warn_unawaited_coroutine";
+  const py::module_ warnings = py::module_::import("warnings");
+  warnings.attr(hook) = py::cpp_function([warn = py::object(warnings.attr(hook))](const py::object& coroutine) {
+    if (running_driver == nullptr) {
+      warn(coroutine);
+    } else {
+      running_driver->expect_await("the call of " + coroutine.attr("__name__").cast<std::string>(), caller_line());
+    }
+  });
+}
+
 }  // namespace
 
 /// While it lives, this Driver's objects are the ones that can be used.
@@ -58,10 +71,7 @@ Task<> drive(TLContext& tl, Serial family, Call call) {
     }
     driver.send(command != nullptr ? command->value.result : result);
   }
-  if (!driver.unawaited_.empty()) {
-    throw Fault(driver.unawaited_.begin()->second,
-                "this call was never awaited, so it did nothing; await it, or run it beside the kernel with tl.spawn");
-  }
+  if (!driver.unawaited_.empty()) throw Fault(driver.unawaited_.begin()->second);
 }
 
 Driver::Driver(TLContext& tl, Serial family)
@@ -141,10 +151,14 @@ Task<> Driver::start_awaited(py::object& result) {
   return task->start(tl_, result);
 }
 
+Serial Driver::expect_await(std::string_view what, SourceLine line) {
+  constexpr auto mistake =
+      "{} was never awaited, so it did nothing; await it, or run it beside the kernel with tl.spawn";
+  return unawaited_.try_emplace(next_serial(), line, fmt::format(mistake, what)).first->first;
+}
+
 py::object Driver::defer(Deferred::Start start, SourceLine line) {
-  const Serial serial = next_serial();
-  unawaited_.emplace(serial, line);
-  return py::cast(Deferred{std::move(start), serial});
+  return py::cast(Deferred{std::move(start), expect_await("this call", line)});
 }
 
 Serial Driver::hold(std::shared_ptr<void> scope) { return held_.emplace_back(next_serial(), std::move(scope)).first; }
@@ -198,6 +212,7 @@ TaskNone stock_kernel(const char* name, std::function<Task<>(TLContext&)> start)
 }
 
 void bind_awaitables(py::module_& module) {
+  refuse_dropped_coroutines();
   const py::object awaiting = own_module("_protocols").attr("awaiting");
   const py::object generic =
       py::module_::import("builtins").attr("classmethod")(py::module_::import("types").attr("GenericAlias"));

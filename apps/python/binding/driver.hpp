@@ -80,6 +80,9 @@ class Driver {
   /// For the coroutine to await, once. It is an error if it never does.
   py::object defer(Deferred::Start start, SourceLine line);
 
+  /// `what` must be awaited before the coroutine ends. It gives the number by which that is noted.
+  Serial expect_await(std::string_view what, SourceLine line);
+
   /// So that a mistake is reported as in C++, if its `exception` leaves the coroutine.
   void note_fault(py::object exception, const Fault& fault);
 
@@ -103,7 +106,8 @@ class Driver {
   /// Null once it has ended.
   py::object awaited_;
   std::vector<std::pair<Serial, std::shared_ptr<void>>> held_;
-  std::map<Serial, SourceLine> unawaited_;
+  /// The mistake that each will be, unless it is awaited.
+  std::map<Serial, Fault> unawaited_;
   py::object noted_exception_;
   std::optional<Fault> noted_fault_;
 };

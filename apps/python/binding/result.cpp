@@ -18,6 +18,13 @@ Fields fields_of(const Result& result, const std::optional<Topology>& machine) {
   return {fields};
 }
 
+Hinted<"Any"> field_of(const Result& result, const std::string& name) {
+  const py::object fields = fields_of(result, {}).object;
+  if (fields.contains(name)) return {fields[name.c_str()]};
+  throw py::key_error(unknown_name("field", name, py::list(fields).cast<std::vector<std::string>>()) +
+                      "; `to_dict(topology)` also has the energy");
+}
+
 }  // namespace
 
 void bind_result(py::module_& module) {
@@ -38,11 +45,28 @@ void bind_result(py::module_& module) {
           "to_dict", fields_of, "topology"_a = py::none(),
           "Its fields, as a result file's rows have them. With the machine that it ran on, also energy, area and cost.")
       .def(
-          "__getitem__",
-          [](const Result& self, const py::str& field) { return Hinted<"Any">{fields_of(self, {}).object[field]}; },
+          "keys", [](const Result& self) { return Hinted<"list[str]">{py::list(fields_of(self, {}).object)}; },
+          "The names of its fields.")
+      .def("__getitem__", field_of, "field"_a)
+      .def(
+          "__contains__",
+          [](const Result& self, const py::object& field) { return fields_of(self, {}).object.contains(field); },
           "field"_a)
       .def(
+          "energy_pj",
+          [](const Result& self, const Topology& machine) {
+            return Hinted<"dict[str, float]">{fields_of(self, machine).object["energy_pj"]};
+          },
+          "topology"_a, "By part, on the machine that it ran on: `ctx.topology`.")
+      .def(
           "__add__", [](const Result& self, const Result& later) { return self + later; }, "later"_a)
+      .def(
+          "__radd__",
+          [](const Result& self, Index nothing) {
+            if (nothing != 0) throw py::type_error("a Result adds only to another, or to the 0 that `sum` starts from");
+            return self;
+          },
+          "nothing"_a)
       .def("__repr__", [](const Result& self) {
         return fmt::format("<Result: {} on {} PEs>", format_ns(self.latency), self.active_pes);
       });

@@ -76,6 +76,12 @@ Tensor tensor_view(Tensor view, const Subscript& key) {
   return view;
 }
 
+/// NumPy would otherwise make an array of the object itself.
+Hinted<"NoReturn"> refuse_array(const py::object& /*self*/, const py::args& /*args*/, const py::kwargs& /*kwargs*/) {
+  throw py::type_error(
+      "its values are on the machine; use ctx.to_host(tensor), or in a kernel await tl.read_all(tile)");
+}
+
 template <class Viewed>
 py::class_<Owned<Viewed>> bind_viewable(py::module_& module, const char* name, const char* doc) {
   using Self = Owned<Viewed>;
@@ -111,6 +117,7 @@ py::class_<Owned<Viewed>> bind_viewable(py::module_& module, const char* name, c
             return Self{self.value.broadcast_to(shape, caller_line()), self.family};
           },
           "shape"_a, "A view that repeats elements.")
+      .def("__array__", refuse_array)
       .def("__repr__", [name](const Self& self) {
         return fmt::format("<{} of {} {}>", name, name_of(self.value.dtype()), to_string(self.value.shape()));
       });
@@ -140,6 +147,7 @@ void bind_tensor(py::module_& module) {
       .def(
           "on", [](const Tensor& self, PeId pe) { return self.on(pe); }, "pe"_a,
           "That PE's shard, which is empty if it holds none.")
+      .def("__array__", refuse_array)
       .def("__repr__", [](const Tensor& self) {
         if (!self.alive()) return std::string("<Tensor that is gone>");
         return fmt::format("<Tensor '{}' of {} {}>", self.name(), name_of(self.dtype()), to_string(self.shape()));

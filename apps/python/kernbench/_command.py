@@ -61,9 +61,11 @@ class Scratchpad:
         self.folder = Path(folder)
 
     def input(self, name: str, given: Any) -> str:
-        """A path is left as it is. A list or map of settings is JSON, and anything else an array."""
+        """A path is left as it is. A map, a list of maps or a DataFrame becomes JSON, and anything else an array."""
         if isinstance(given, (str, bytes, os.PathLike)):
             return os.fsdecode(given)
+        if hasattr(given, "columns"):
+            given = given.to_dict("records")
         if isinstance(given, Mapping) or (isinstance(given, list) and given and isinstance(given[0], Mapping)):
             return self.settings(name, given)
         with open(self.path(name, ".npy"), "wb") as file:
@@ -72,7 +74,8 @@ class Scratchpad:
 
     def settings(self, name: str, given: Any) -> str:
         path = self.path(name, ".json")
-        Path(path).write_text(as_json(given))
+        # A trace of requests has one on each line.
+        Path(path).write_text("\n".join(map(as_json, given)) if name == "requests" else as_json(given))
         return path
 
     def path(self, name: str, suffix: str) -> str:

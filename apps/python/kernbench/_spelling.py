@@ -19,6 +19,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, type) or hasattr(value, "isnative"):  # NumPy's types.
         import numpy
         return numpy.dtype(value).name
+    if hasattr(value, "isoformat"):
+        return str(value)
     if hasattr(value, "tolist"):
         return value.tolist()
     return [plain(item) for item in value] if isinstance(value, Iterable) else value

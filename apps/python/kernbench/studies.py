@@ -117,13 +117,14 @@ def from_anywhere(name: Any) -> Any:
     return os.path.abspath(name) if is_path else name
 
 
-def sweep(bench: str | Bench | None = None, panel: Names | None = None, *, file: FilePath | None = None,
-          params: Settings | None = None, set: Settings | None = None, zip: Sequence[Any] | Settings | None = None,
-          model: Settings | FilePath | None = None, inputs: Settings | None = None,
-          topology: TopologyLike | None = None, timing_only: bool | None = None, estimate: bool = False,
-          reuse: bool = True, verify: bool | None = None, explain: bool | None = None, sanitize: bool | None = None,
-          jitter: int | None = None, max_events: int | None = None, max_time_ns: float | None = None,
-          out: FilePath | None = None, jobs: int | None = None, progress: bool | None = None) -> list[Row]:
+def sweep(bench: str | Bench | None = None, panel: Names | None = None, *, panels: Names | None = None,
+          file: FilePath | None = None, params: Settings | None = None, set: Settings | None = None,
+          zip: Sequence[Any] | Settings | None = None, model: Settings | FilePath | None = None,
+          inputs: Settings | None = None, topology: TopologyLike | None = None, timing_only: bool | None = None,
+          estimate: bool = False, reuse: bool = True, verify: bool | None = None, explain: bool | None = None,
+          sanitize: bool | None = None, jitter: int | None = None, max_events: int | None = None,
+          max_time_ns: float | None = None, out: FilePath | None = None, jobs: int | None = None,
+          progress: bool | None = None) -> list[Row]:
     """Runs the product of the lists in `params` and `set`, as `kernbench sweep` does, and gives a row for each point.
 
     The arguments are the keys of a sweep file, or else `file` names one. With `out`, that folder gets `sweep.json` and
@@ -132,8 +133,8 @@ def sweep(bench: str | Bench | None = None, panel: Names | None = None, *, file:
     own = [bench] if isinstance(bench, Bench) else []
     with scratchpad() as pad:
         keys = dict(
-            bench=own[0].name if own else bench, panels=listed(panel) or None, params=params, set=set, zip=zip,
-            model=from_anywhere(model_file(pad, model)), topology=from_anywhere(topology),
+            bench=own[0].name if own else bench, panels=listed(panel) + listed(panels) or None, params=params, set=set,
+            zip=zip, model=from_anywhere(model_file(pad, model)), topology=from_anywhere(topology),
             inputs={name: os.path.abspath(pad.input(name, value)) for name, value in (inputs or {}).items()} or None,
             timing_only=timing_only, verify=verify, explain=explain, sanitize=sanitize, jitter=jitter,
             max_events=max_events, max_time_ns=max_time_ns)
