@@ -132,10 +132,13 @@ TEST_CASE("what is not an npy array of numbers is refused by name") {
   CHECK(refusal(npy_of("<V2", "(2,)", "")) == Has{"bfloat16"});
   CHECK(refusal(npy_of("<f16", "(2,)", "")) == Has{"unsupported type (descr '<f16')"});
   CHECK(refusal(npy_with_header("{'descr': [('a', '<f4')]}", "")) == Has{"structured array"});
-  CHECK(refusal(npy_with_header("{'descr': '<f4', 'shape': ()}", "")) == Has{"lacks 'fortran_order'"});
-  CHECK(refusal(npy_with_header("{'shape': (), 'shape': ()}", "")) == Has{"repeats 'shape'"});
+  CHECK(refusal(npy_with_header("{'descr': '<f4', 'shape': ()}", "")) ==
+        Has{"its header: missing key 'fortran_order'"});
+  CHECK(refusal(npy_with_header("{'shape': (), 'shape': ()}", "")) == Has{"its header: repeated key 'shape'"});
   CHECK(refusal(npy_with_header("{'size': 3}", "")) == Has{"unknown key 'size'"});
-  CHECK(refusal(npy_with_header("{'shape': (1.5,)}", "")) == "q.npy: its header is malformed: expected ')' at '.5,)}'");
+  CHECK(refusal(npy_with_header("{'shape': (1.5,)}", "")) ==
+        "q.npy: its header.shape[0]: expected a whole number, got '1.5'");
+  CHECK(refusal(npy_with_header("{'shape': (1,}", "")) == Has{"q.npy: its header: invalid"});
 }
 
 TEST_CASE("npy is written as NumPy writes it, with bf16 and f8 as f32") {

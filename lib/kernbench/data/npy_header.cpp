@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <istream>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "kernbench/base/error.hpp"
-#include "kernbench/config/scalar.hpp"
+#include "kernbench/config/config_reader.hpp"
+#include "kernbench/config/document_file.hpp"
 
 namespace kernbench::detail {
 namespace {
@@ -43,96 +41,28 @@ void set_element_type(NpyHeader& header, std::string_view descr) {
   throw InputError(fmt::format("it holds {} (descr {}){}", what, excerpt(descr), numbers_only));
 }
 
-/// Reads the header's Python dictionary.
-class NpyDictionary {
- public:
-  explicit NpyDictionary(std::string_view text) : rest_(text) {}
+/// With brackets for its tuples, the header's Python dictionary is YAML.
+Document parse_dictionary(std::string text) {
+  std::ranges::replace(text, '(', '[');
+  std::ranges::replace(text, ')', ']');
+  return naming_errors("its header", [&] { return parse_document(text, ""); });
+}
 
-  NpyHeader read() {
-    NpyHeader header;
-    std::set<std::string_view> seen;
-    expect("{");
-    read_list("}", [&] {
-      const std::string_view key = quoted();
-      if (!seen.insert(key).second) throw InputError(fmt::format("its header repeats '{}'", key));
-      expect(":");
-      read_value(key, header);
-    });
-    skip_space();
-    if (!rest_.empty()) fail("nothing more");
-    for (const std::string_view key : {"descr", "fortran_order", "shape"}) {
-      if (!seen.contains(key)) throw InputError(fmt::format("its header lacks '{}'", key));
-    }
-    return header;
+NpyHeader header_from(const Document& dictionary) {
+  ConfigReader in{dictionary, "its header"};
+  for (const char* key : {"descr", "fortran_order", "shape"}) in.has(key);
+  in.reject_unread_keys();
+  if (in.child("descr").node().is_list()) throw InputError(fmt::format("it holds a structured array{}", numbers_only));
+  std::vector<Index> sizes;
+  for (const ConfigReader& entry : in.required_child("shape").entries()) {
+    auto size = entry.as<std::string>();
+    if (size.ends_with('L')) size.pop_back();  // Python 2 wrote long integers so.
+    sizes.push_back(entry.locating([&] { return parse_integer(size); }));
   }
-
- private:
-  void read_value(std::string_view key, NpyHeader& header) {
-    if (key == "descr") {
-      if (accept("[")) throw InputError(fmt::format("it holds a structured array{}", numbers_only));
-      set_element_type(header, quoted());
-    } else if (key == "fortran_order") {
-      header.fortran_order = accept("True");
-      if (!header.fortran_order && !accept("False")) fail("True or False");
-    } else if (key == "shape") {
-      std::vector<Index> sizes;
-      expect("(");
-      read_list(")", [&] { sizes.push_back(size()); });
-      header.shape = Shape::of(sizes);
-    } else {
-      throw InputError(fmt::format("its header has the unknown key {}", excerpt(key)));
-    }
-  }
-
-  /// Items with commas between them, and perhaps one after the last.
-  template <class ReadItem>
-  void read_list(std::string_view close, ReadItem read_item) {
-    while (!accept(close)) {
-      read_item();
-      if (!accept(",")) return expect(close);
-    }
-  }
-
-  std::string_view quoted() {
-    skip_space();
-    const bool opens = rest_.starts_with('\'') || rest_.starts_with('"');
-    const std::size_t end = opens ? rest_.find(rest_[0], 1) : std::string_view::npos;
-    if (end == std::string_view::npos) fail("a quoted name");
-    const std::string_view text = rest_.substr(1, end - 1);
-    rest_.remove_prefix(end + 1);
-    return text;
-  }
-
-  Index size() {
-    skip_space();
-    Index value = 0;
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
-    if (error != std::errc{}) fail("a size");
-    rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
-    accept("L");  // Python 2 wrote long integers so.
-    return value;
-  }
-
-  void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
-
-  bool accept(std::string_view token) {
-    skip_space();
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-
-  void expect(std::string_view token) {
-    if (!accept(token)) fail(fmt::format("'{}'", token));
-  }
-
-  [[noreturn]] void fail(std::string_view expected) const {
-    const std::string_view found = rest_.substr(0, rest_.find_last_not_of(" \n") + 1);
-    throw InputError(fmt::format("its header is malformed: expected {} at {}", expected, excerpt(found)));
-  }
-
-  std::string_view rest_;
-};
+  NpyHeader header{Shape::of(sizes), in.required<bool>("fortran_order")};
+  set_element_type(header, in.required<std::string>("descr"));
+  return header;
+}
 
 /// Fewer than `count` bytes at the end of the file.
 std::string read_up_to(std::istream& in, Bytes count) {
@@ -173,7 +103,7 @@ NpyHeader read_npy_header(std::istream& in, Bytes file_bytes) {
                                  format_bytes(max_npy_header_bytes)));
   }
 
-  const NpyHeader header = NpyDictionary(read_header_bytes(in, header_bytes)).read();
+  const NpyHeader header = header_from(parse_dictionary(read_header_bytes(in, header_bytes)));
   const Bytes needed = header.shape.size() * header.element_bytes;
   const Bytes found = file_bytes - std::ssize(magic) - std::ssize(version) - std::ssize(length) - header_bytes;
   if (found != needed) {
