@@ -1,4 +1,4 @@
-// Tells a Sanitizer about random programs, and compares its verdicts with a model that tracks every byte and every
+// Tells a sanitizer about random programs, and compares its verdicts with a model that tracks every byte and every
 // pair of commands.
 
 #include <bitset>
@@ -19,10 +19,10 @@ class RandomProgram {
  public:
   /// The sanitizer sees commands' ids `spacing` apart, as if a harness's transfers had taken those between.
   RandomProgram(std::uint64_t seed, CommandId spacing) : random_(seed), spacing_(spacing) {
-    sanitizer_.on_launch_begin("random", {});
+    sanitizer_->on_launch_begin("random", {});
     for (int i = 0; i < 12; ++i) {
       const View view = random_view();
-      sanitizer_.on_host_write(view);
+      sanitizer_->on_host_write(view);
       written_ |= bytes_of(view);
     }
     for (PeId pe = 0; pe < pes; ++pe) begin_actor(pe, 0);
@@ -110,13 +110,13 @@ class RandomProgram {
 
   void begin_actor(PeId pe, CommandId spawned_by) {
     actors_.push_back({pe, spawned_by, commands_[spawned_by].before});
-    sanitizer_.on_actor_begin(actors_.size() - 1, pe, spawned_by * spacing_);
+    sanitizer_->on_actor_begin(actors_.size() - 1, pe, spawned_by * spacing_);
   }
 
   void report(Op op) {
     op.command *= spacing_;
     op.message *= spacing_;
-    sanitizer_.on_op(op);
+    sanitizer_->on_op(op);
   }
 
   void issue(ActorId actor) {
@@ -145,7 +145,7 @@ class RandomProgram {
     }
     commands_.push_back(command);
     actors_[actor].running.push_back(op.command);
-    sanitizer_.on_issue(actor, op.command * spacing_);
+    sanitizer_->on_issue(actor, op.command * spacing_);
     if (command.spawns) begin_actor(op.pe, op.command);
   }
 
@@ -200,7 +200,7 @@ class RandomProgram {
     }
     actors_[actor].known |= commands_[id].carried;
     actors_[actor].known.set(id);
-    sanitizer_.on_await(actor, id * spacing_);
+    sanitizer_->on_await(actor, id * spacing_);
   }
 
   void end_actor(ActorId actor) {
@@ -210,7 +210,7 @@ class RandomProgram {
     commands_[ending.spawned_by].carried = ending.known;
     ending.ended = true;
     mark_completed(ending.spawned_by);
-    sanitizer_.on_actor_end(actor);
+    sanitizer_->on_actor_end(actor);
   }
 
   Random random_;
@@ -218,7 +218,8 @@ class RandomProgram {
   bool awaits_long_after_ = random_.below(2) == 0;
   bool awaited_long_after_ = false;
   Index tiling_ = 37 * random_.below(2);
-  Sanitizer sanitizer_{default_topology(), nullptr, [](std::uint32_t) { return std::string("t"); }};
+  std::unique_ptr<Observer> sanitizer_ =
+      make_sanitizer(default_topology(), nullptr, [](std::uint32_t) { return std::string("t"); });
   // Id 0 means none.
   std::deque<Actor> actors_{1};
   std::deque<Command> commands_{1};

@@ -1,10 +1,11 @@
+// Internal: not installed.
 #pragma once
 
 #include <functional>
-#include <memory>
+#include <utility>
 #include <vector>
 
-#include "kernbench/analysis/explanation.hpp"
+#include "kernbench/analysis/step_tree.hpp"
 #include "kernbench/ops/observer.hpp"
 
 namespace kernbench {
@@ -16,11 +17,10 @@ class CriticalPath : public Observer {
   using Causes = std::function<std::vector<StepId>()>;
 
   /// With `causes`, its memory follows how much is under way at once. Without, it keeps all of a launch's Steps.
-  explicit CriticalPath(Causes causes = {});
-  ~CriticalPath() override;
+  explicit CriticalPath(Causes causes = {}) : causes_(std::move(causes)) {}
 
   /// Of the launch that last ended. Time that no Step covers, such as a harness's own wait, goes to `launch`.
-  [[nodiscard]] Explanation explanation() const;
+  [[nodiscard]] const Explanation& explanation() const { return explanation_; }
 
   [[nodiscard]] bool wants_detail() const override { return true; }
   void on_launch_begin(std::string_view kernel, Time now) override;
@@ -28,8 +28,14 @@ class CriticalPath : public Observer {
   void on_step(const Step& step) override;
 
  private:
-  struct Impl;
-  std::unique_ptr<Impl> impl_;
+  /// Few enough to stay in the host's cache until they are pruned.
+  static constexpr std::size_t steps_between_prunings = 8192;
+
+  Causes causes_;
+  Time begin_{};
+  detail::StepTree steps_;
+  std::size_t prune_at_ = steps_between_prunings;
+  Explanation explanation_ = detail::StepTree{}.explain(0, {});
 };
 
 }  // namespace kernbench

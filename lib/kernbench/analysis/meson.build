@@ -4,6 +4,6 @@ sources = files(
   'trace.cpp', 'trace_file.cpp', 'trace_filter.cpp',
 )
 headers = files(
-  'breakdown.hpp', 'counters.hpp', 'critical_path.hpp', 'energy.hpp', 'explanation.hpp', 'op_log.hpp', 'price.hpp',
+  'breakdown.hpp', 'counters.hpp', 'energy.hpp', 'explanation.hpp', 'op_log.hpp', 'price.hpp',
   'sanitizer.hpp', 'trace.hpp', 'trace_filter.hpp',
 )

@@ -50,14 +50,41 @@ std::string describe_element(const View& operand, Bytes offset, std::string_view
                      to_string(view.shape()), noun);
 }
 
-}  // namespace
+class Sanitizer : public Observer {
+ public:
+  Sanitizer(const Topology& topology, ValueSource* values, std::function<std::string(std::uint32_t)> tensor_name)
+      : topology_(topology), values_(values), tensor_name_(std::move(tensor_name)) {}
 
-struct Sanitizer::Impl {
+  [[nodiscard]] bool wants_detail() const override { return true; }
+
+  void on_launch_begin(std::string_view /*kernel*/, Time /*now*/) override {
+    order_ = {};
+    histories_.clear();
+    prune_at_ = 0;
+  }
+
+  void on_op(const Op& op) override {
+    check(op);
+    order_.complete(op);
+  }
+
+  void on_actor_begin(ActorId actor, PeId pe, CommandId spawned_by) override {
+    order_.begin_actor(actor, pe, spawned_by);
+  }
+  void on_actor_end(ActorId actor) override { order_.end_actor(actor); }
+  void on_issue(ActorId actor, CommandId command) override { order_.issue(actor, command); }
+  void on_await(ActorId actor, CommandId command) override { order_.await(actor, command); }
+  void on_overlapped_begin(const OverlappedLaunch& launch) override { order_.begin_overlapped(launch.pes); }
+  void on_allocate(const View& tile) override { mark_unwritten(tile); }
+  void on_free(const View& shard) override { mark_unwritten(shard); }
+  void on_host_write(const View& view) override { mark_written(view); }
+
+ private:
   /// Stands for a PE, or for one cube's shared memory.
   static std::uint64_t holder_of(const View& view) { return view.address.base().encode(); }
 
   ByteSet& written_bytes(const View& view) {
-    return (view.space == Space::hbm ? written_hbm : written_scratch)[holder_of(view)];
+    return (view.space == Space::hbm ? written_hbm_ : written_scratch_)[holder_of(view)];
   }
 
   void mark_written(const View& view) {
@@ -71,16 +98,16 @@ struct Sanitizer::Impl {
 
   [[nodiscard]] std::string describe_hbm(const View& view, Bytes offset) const {
     const std::string noun =
-        view.owner == 0 ? "view at a raw address" : fmt::format("view of tensor '{}'", tensor_name(view.owner));
+        view.owner == 0 ? "view at a raw address" : fmt::format("view of tensor '{}'", tensor_name_(view.owner));
     const std::string holder = view.address.memory() == local_memory
-                                   ? topology.pe_name(topology.pe_id(view.address.location())) + "'s slice"
-                                   : shared_memory_name(topology, view.address);
+                                   ? topology_.pe_name(topology_.pe_id(view.address.location())) + "'s slice"
+                                   : shared_memory_name(topology_, view.address);
     return fmt::format("{} (byte {} of {})", describe_element(view, offset, noun), offset, holder);
   }
 
   [[nodiscard]] std::string memory_of(const View& view) const {
     const MemoryId memory = view.address.memory();
-    return memory == local_memory ? "HBM" : topology.cube.memories[memory].name;
+    return memory == local_memory ? "HBM" : topology_.cube.memories[memory].name;
   }
 
   // The checks below look at `part`, and describe what they find by its place in `operand`.
@@ -100,21 +127,21 @@ struct Sanitizer::Impl {
 
   /// Now and then, so that it costs a small part of the time, drops the accesses that can race with nothing more.
   void prune_histories(CommandId command) {
-    if (command + ++accesses < prune_at) return;
-    const detail::HappensBefore::Past past = order.common_past();
+    if (command + ++accesses_ < prune_at_) return;
+    const detail::HappensBefore::Past past = order_.common_past();
     std::size_t left = 0;
-    for (auto& [holder, history] : histories) left += history.forget(past);
-    prune_at = command + accesses + commands_between_prunings + 8 * left + order.common_past_cost() / 32;
+    for (auto& [holder, history] : histories_) left += history.forget(past);
+    prune_at_ = command + accesses_ + commands_between_prunings + 8 * left + order_.common_past_cost() / 32;
   }
 
   void require_ordered(const Op& op, const View& operand, const View& part) {
-    const detail::HappensBefore::Past* past = order.past_of(op.command);
+    const detail::HappensBefore::Past* past = order_.past_of(op.command);
     if (past == nullptr) return;
     prune_histories(op.command);
     const bool writes = op.type == OpType::dma_write;
-    const detail::HbmAccess access{order.completion_of(op.command), op.line, op.end, static_cast<std::int32_t>(op.pe),
+    const detail::HbmAccess access{order_.completion_of(op.command), op.line, op.end, static_cast<std::int32_t>(op.pe),
                                    writes};
-    const auto race = histories[holder_of(part)].add(part, access, *past);
+    const auto race = histories_[holder_of(part)].add(part, access, *past);
     if (!race) return;
     const detail::HbmAccess& other = race->earlier;
     const char* remedy = other.pe == op.pe ? "await one before issuing the other"
@@ -122,7 +149,7 @@ struct Sanitizer::Impl {
     throw Fault(op, fmt::format("race on {}: nothing orders this {} and the {} at {} on {}, which ended at {}; "
                                 "both touch {}; {}",
                                 memory_of(part), writes ? "write" : "read", other.writes ? "write" : "read",
-                                to_string(other.line), topology.pe_name(other.pe), format_ns(other.end),
+                                to_string(other.line), topology_.pe_name(other.pe), format_ns(other.end),
                                 describe_hbm(operand, race->offset), remedy));
   }
 
@@ -135,8 +162,8 @@ struct Sanitizer::Impl {
   void gather(const Op& op) {
     const View& table = op.in[0];
     read(op, op.in[1], op.in[1]);
-    if (values == nullptr) return;
-    for (const double index : values->values_of(op.in[1])) {
+    if (values_ == nullptr) return;
+    for (const double index : values_->values_of(op.in[1])) {
       // An index outside the table is the DataExecutor's to report.
       if (index < 0 || index >= static_cast<double>(table.rows)) continue;
       read(op, table, table.block({static_cast<Index>(index), 1}, {0, table.cols}));
@@ -155,46 +182,25 @@ struct Sanitizer::Impl {
     if (op.out.present()) mark_written(op.out);
   }
 
-  Topology topology;
-  ValueSource* values;
-  std::function<std::string(std::uint32_t)> tensor_name;
+  Topology topology_;
+  ValueSource* values_;
+  std::function<std::string(std::uint32_t)> tensor_name_;
 
-  std::unordered_map<std::uint64_t, ByteSet> written_hbm{};
-  std::unordered_map<std::uint64_t, ByteSet> written_scratch{};
+  std::unordered_map<std::uint64_t, ByteSet> written_hbm_;
+  std::unordered_map<std::uint64_t, ByteSet> written_scratch_;
   // A launch is ordered after all before it, so these start afresh.
-  detail::HappensBefore order{};
-  std::unordered_map<std::uint64_t, detail::AccessHistory> histories{};
-  std::uint64_t accesses = 0;
+  detail::HappensBefore order_;
+  std::unordered_map<std::uint64_t, detail::AccessHistory> histories_;
+  std::uint64_t accesses_ = 0;
   /// In commands and accesses together.
-  std::uint64_t prune_at = 0;
+  std::uint64_t prune_at_ = 0;
 };
 
-Sanitizer::Sanitizer(const Topology& topology, ValueSource* values,
-                     std::function<std::string(std::uint32_t owner)> tensor_name)
-    : impl_(std::make_unique<Impl>(Impl{topology, values, std::move(tensor_name)})) {}
+}  // namespace
 
-Sanitizer::~Sanitizer() = default;
-
-void Sanitizer::on_launch_begin(std::string_view /*kernel*/, Time /*now*/) {
-  impl_->order = {};
-  impl_->histories.clear();
-  impl_->prune_at = 0;
+std::unique_ptr<Observer> make_sanitizer(const Topology& topology, ValueSource* values,
+                                         std::function<std::string(std::uint32_t owner)> tensor_name) {
+  return std::make_unique<Sanitizer>(topology, values, std::move(tensor_name));
 }
-
-void Sanitizer::on_op(const Op& op) {
-  impl_->check(op);
-  impl_->order.complete(op);
-}
-
-void Sanitizer::on_actor_begin(ActorId actor, PeId pe, CommandId spawned_by) {
-  impl_->order.begin_actor(actor, pe, spawned_by);
-}
-void Sanitizer::on_actor_end(ActorId actor) { impl_->order.end_actor(actor); }
-void Sanitizer::on_issue(ActorId actor, CommandId command) { impl_->order.issue(actor, command); }
-void Sanitizer::on_await(ActorId actor, CommandId command) { impl_->order.await(actor, command); }
-void Sanitizer::on_allocate(const View& tile) { impl_->mark_unwritten(tile); }
-void Sanitizer::on_free(const View& shard) { impl_->mark_unwritten(shard); }
-void Sanitizer::on_overlapped_begin(const OverlappedLaunch& launch) { impl_->order.begin_overlapped(launch.pes); }
-void Sanitizer::on_host_write(const View& view) { impl_->mark_written(view); }
 
 }  // namespace kernbench

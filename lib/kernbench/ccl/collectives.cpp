@@ -18,7 +18,7 @@ bool is_block_of(const View& block, const View& whole, Index rank) {
 void require_safe_overlap(const Call& call) {
   const View& in = call.in.view();
   const View& out = call.out.view();
-  if (in.space != out.space || !overlap(in, out)) return;
+  if (!overlap(in, out)) return;
   const auto require = [&](bool safe, std::string_view how) {
     if (safe) return;
     throw Fault(call.line, fmt::format("{}'s input and output overlap; {}", info_of(call.operation).name, how));

@@ -183,8 +183,7 @@ class Climber {
   }
   /// True of the root's output in a broadcast in place.
   [[nodiscard]] bool has_result(const Holding& holding) const {
-    return call_.operation == Operation::broadcast && !holding.tile && call_.in &&
-           call_.in.view().space == call_.out.view().space && overlap(call_.in.view(), call_.out.view());
+    return call_.operation == Operation::broadcast && !holding.tile && overlap(call_.in.view(), call_.out.view());
   }
 
   /// How many of the piece's elements lie before `cell`.

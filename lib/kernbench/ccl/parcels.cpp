@@ -114,7 +114,7 @@ Task<> exchange(TLContext& tl, Group group, std::span<const Parcel> sends, std::
 Task<> all_to_all_v(TLContext& tl, Group group, Buffer in, std::span<const Index> send_rows, Buffer out,
                     std::span<const Index> receive_rows, SourceLine line) {
   const auto list = [=](Moves& moves) {
-    if (in && in.view().space == out.view().space && overlap(in.view(), out.view()))
+    if (overlap(in.view(), out.view()))
       throw Fault(line, "all_to_all_v's input and output overlap; it cannot work in place");
     moves = {blocks_of(in, send_rows, group.size(), "input", line),
              blocks_of(out, receive_rows, group.size(), "output", line)};

@@ -35,7 +35,7 @@ Pipe::Pipe(const Call& call, Index largest)
   if (call.operation == Operation::all_gather) input_first_ = own_block;
   if (call.operation == Operation::reduce_scatter) output_first_ = own_block;
   // The only overlap that a collective accepts puts each position of the input at that of the output.
-  in_place_ = call.in && call.in.view().space == call.out.view().space && overlap(call.in.view(), call.out.view());
+  in_place_ = overlap(call.in.view(), call.out.view());
 }
 
 Task<Pipe::Chunk> Pipe::receive(Index from, Index count) {

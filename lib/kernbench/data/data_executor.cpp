@@ -77,15 +77,11 @@ void DataExecutor::on_op(const Op& op) {
 std::vector<double> DataExecutor::values_of(const View& view) {
   finish();
   if (view.space == Space::constant) return std::vector(static_cast<std::size_t>(view.size()), view.value());
+  if (view.space == Space::hbm) return impl_->memory.read(view).to<double>();
   HostArray values({view.rows, view.cols}, view.dtype);
-  const auto dense = detail::Matrix::dense(values.bytes().data(), view.rows, view.cols, view.dtype);
-  detail::PeMemory& memory = impl_->memory.pe_memory(view.address);
-  if (view.space == Space::hbm) {
-    memory.hbm.read(view, dense);
-  } else {
-    memory.tcm.reach(view);
-    copy_elements(memory.tcm.matrix(view), dense);
-  }
+  detail::Tcm& tcm = impl_->memory.pe_memory(view.address).tcm;
+  tcm.reach(view);
+  copy_elements(tcm.matrix(view), detail::Matrix::dense(values.bytes().data(), view.rows, view.cols, view.dtype));
   return values.to<double>();
 }
 

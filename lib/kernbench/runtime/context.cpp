@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernbench/analysis/sanitizer.hpp"
 #include "kernbench/runtime/context_impl.hpp"
 
 namespace kernbench {
@@ -32,8 +33,8 @@ Context::Impl::Impl(const Topology& machine_topology, const ContextOptions& cont
       cost(options.cost_model ? options.cost_model : std::make_shared<CostModel>(topology)),
       executor(options.values ? std::make_unique<DataExecutor>(memory, options.threads) : nullptr) {
   if (options.sanitize) {
-    rig.reporter.add(
-        sanitizer.emplace(topology, executor.get(), [this](std::uint32_t id) { return tensors.name_of(id); }));
+    sanitizer = make_sanitizer(topology, executor.get(), [this](std::uint32_t id) { return tensors.name_of(id); });
+    rig.reporter.add(*sanitizer);
   }
   if (executor) rig.reporter.add(*executor);
 }
@@ -223,6 +224,10 @@ Result Context::launch_body(std::vector<PeId> pes, std::string_view name, std::o
   std::sort(pes.begin(), pes.end());
   pes.erase(std::unique(pes.begin(), pes.end()), pes.end());
   for (const PeId pe : pes) topology().require_pe(pe);
+  if (reuse) {
+    // A kernel that is not run again cannot find this out.
+    for (const Tensor& tensor : reuse->key.tensors()) require_own(tensor);
+  }
   return impl_->submit({std::string(name), std::move(pes), std::move(body), std::move(reuse)});
 }
 

@@ -1,10 +1,9 @@
+// Internal: not installed.
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "kernbench/analysis/sanitizer.hpp"
 #include "kernbench/runtime/context.hpp"
 #include "kernbench/runtime/shortcuts.hpp"
 
@@ -31,7 +30,7 @@ struct Context::Impl {
   detail::TensorStore tensors{topology};
   MemoryStore memory;
   std::unique_ptr<DataExecutor> executor;
-  std::optional<Sanitizer> sanitizer;
+  std::unique_ptr<Observer> sanitizer;
   std::vector<std::unique_ptr<Observer>> attached;
   detail::Rig::Setting setting{topology, options, *cost, wiring, tensors, attached};
   detail::Rig rig{setting, executor.get()};

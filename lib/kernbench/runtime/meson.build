@@ -4,7 +4,6 @@ sources = files(
   'tensor_store.cpp', 'twins.cpp', 'watchdog.cpp',
 )
 headers = files(
-  'context.hpp', 'context_impl.hpp', 'context_options.hpp', 'estimator.hpp', 'extrapolation.hpp', 'kernel_registry.hpp',
-  'launch_queue.hpp', 'layout.hpp', 'placement.hpp', 'requirements.hpp', 'result.hpp', 'reuse.hpp', 'rig.hpp',
-  'shortcuts.hpp', 'tensor.hpp', 'tensor_store.hpp', 'twins.hpp', 'watchdog.hpp',
+  'context.hpp', 'context_options.hpp', 'kernel_registry.hpp', 'layout.hpp', 'placement.hpp', 'requirements.hpp',
+  'result.hpp', 'reuse.hpp', 'tensor.hpp',
 )

@@ -22,16 +22,6 @@ Key key_of(const Batch& batch) {
   return key;
 }
 
-/// A kernel that does not run cannot find this out.
-void require_own_tensors(const Batch& batch, const Topology& machine) {
-  for (const Launch& launch : batch.launches) {
-    for (const Tensor& tensor : launch.reuse->key.tensors()) {
-      if (tensor.info().machine != &machine)
-        throw InputError("tensor '" + tensor.name() + "' belongs to another Context");
-    }
-  }
-}
-
 /// PEs that use a shared memory are no twins.
 bool all_local(const Key& key) {
   return std::ranges::all_of(key.tensors(), [](const Tensor& tensor) { return tensor.memory() == local_memory; });
@@ -49,7 +39,6 @@ Result Shortcuts::run(Batch& batch) {
   const auto began = std::chrono::steady_clock::now();
   const ContextOptions& options = setting_.options;
   const bool keyed = std::ranges::all_of(batch.launches, [](const Launch& launch) { return launch.reuse.has_value(); });
-  if (keyed) require_own_tensors(batch, setting_.topology);
   const bool reusing = keyed && options.reuse && !options.jitter && !rig_.watched() && rig_.at_rest();
   const Key key = reusing ? key_of(batch) : Key{};
 
