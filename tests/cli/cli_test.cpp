@@ -15,7 +15,7 @@ struct CliFixture {
     words.insert(words.end(), more.begin(), more.end());
     std::ostringstream out_stream;
     std::ostringstream err_stream;
-    const int status = run_cli(twice.benches, words, out_stream, err_stream);
+    const int status = run_cli(twice.benches, words, {out_stream, err_stream});
     out = out_stream.str();
     err = err_stream.str();
     return status;

@@ -115,21 +115,27 @@ TEST_CASE("a YAML list in brackets is limited, since the parser holds all of it"
 }
 
 TEST_CASE("a list is handed over one entry at a time") {
+  const Folder folder;
   std::string seen;
   const auto note = [&](const Document& entry) {
     seen += entry.place().prefix() + to_json(entry, JsonLayout::one_line);
   };
-  parse_list("- &a {x: 1}\n- {<<: *a, y: 2}\n", "a.yaml", note);
-  parse_list("[3]", "a.json", note);
-  parse_list("", "a.yaml", note);
-  CHECK(seen == R"(a.yaml:1:3: {"x": 1}a.yaml:2:3: {"y": 2, "x": 1}a.json:1:2: 3)");
-  CHECK(error_of([&] { parse_list("x: 1", "a.yaml", note); }) == "a.yaml:1:1: expected a list of entries, got a map");
-  CHECK(error_of([&] { parse_list("x", "a.yaml", note); }) == "a.yaml:1:1: expected a list of entries, got 'x'");
+  read_list(folder.write("a.yaml", "- &a {x: 1}\n- {<<: *a, y: 2}\n"), note);
+  read_list(folder.write("a.json", "[3]"), note);
+  read_list(folder.write("a.yaml", ""), note);
+  CHECK(seen ==
+        folder / R"(a.yaml:1:3: {"x": 1})" + folder / R"(a.yaml:2:3: {"y": 2, "x": 1})" + folder / "a.json:1:2: 3");
+  const auto refusal_of = [&](const char* text) {
+    return error_of([&] { read_list(folder.write("a.yaml", text), note); });
+  };
+  CHECK(refusal_of("x: 1") == folder / "a.yaml:1:1: expected a list of entries, got a map");
+  CHECK(refusal_of("x") == folder / "a.yaml:1:1: expected a list of entries, got 'x'");
 }
 
 TEST_CASE("a list may hold more nodes than a document" * doctest::test_suite("slow")) {
   Index entries = 0;
-  parse_list("[" + repeated(R"({"a":1,"b":2},)", 300'000) + "1]", "a.json", [&](const Document&) { ++entries; });
+  read_list(Folder{}.write("a.json", "[" + repeated(R"({"a":1,"b":2},)", 300'000) + "1]"),
+            [&](const Document&) { ++entries; });
   CHECK(entries == 300'001);
 }
 

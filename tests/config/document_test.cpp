@@ -70,13 +70,21 @@ TEST_CASE("JSON that was edited by hand is refused with the likely cause") {
   CHECK_FALSE(refusal("[1,").ends_with("empty"));
 }
 
-TEST_CASE("set replaces a member where it stands, and erase removes it") {
-  Document map = Document::map({{"a", 1}, {"b", 2}, {"c", 3}});
+TEST_CASE("set replaces a member where it stands") {
+  Document map = Document::map({{"a", 1}, {"c", 3}});
   map.set("a", "x");
-  map.erase("b");
   CHECK(to_yaml(map) == "a: x\nc: 3\n");
   CHECK(map.find("b") == nullptr);
   CHECK(error_of([&] { return map.at("b"); }) == "missing key 'b'");
+}
+
+TEST_CASE("a dotted path leads through nested maps, which take the place of what is set") {
+  Document map = Document::map({{"a", 1}});
+  map.set_path("b.c.d", 2);
+  map.set_path("b.e", parse_document("\n  3", "a.yaml"));
+  CHECK(to_json(map, JsonLayout::one_line) == R"({"a": 1, "b": {"c": {"d": 2}, "e": 3}})");
+  CHECK(map.at_path("b.c.d") == Document(2));
+  CHECK(error_of([&] { return map.at_path("b.f.g"); }) == "a.yaml:2:3: missing key 'f'");
 }
 
 TEST_CASE("documents are equal when their values are") {

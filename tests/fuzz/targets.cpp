@@ -16,6 +16,7 @@
 #include "kernbench/kernels/transfers/transfers.hpp"
 #include "kernbench/study/study.hpp"
 #include "kernbench/study/sweep_file.hpp"
+#include "support/files.hpp"
 #include "support/safetensors.hpp"
 
 namespace kernbench::fuzz {
@@ -106,7 +107,8 @@ void read_safetensors(std::string_view input) {
 
 void read_transfer_list(std::string_view input) {
   const Topology machine;
-  parse_list(input, "fuzz.yaml", [&](const Document& entry) {
+  static const test::Folder folder;
+  read_list(folder.write("fuzz.yaml", std::string(input)), [&](const Document& entry) {
     const Transfer read = read_transfer(entry, machine).transfer;
     expect(read.pe < machine.pe_count() && read.slice >= 0 && read.bytes >= 0, "a transfer is on the machine");
   });
@@ -132,7 +134,9 @@ const BenchRegistry& benches() {
 void read_sweep_file(std::string_view input) {
   // These keys name files, which the fuzzer must not go on to open.
   Document sweep = parse_document(input, "fuzz.yaml");
-  for (const char* key : {"topology", "model", "inputs"}) sweep.erase(key);
+  for (const char* key : {"topology", "model", "inputs"}) {
+    if (sweep.find(key) != nullptr) sweep.set(key, {});
+  }
   expect(read_sweep(benches(), sweep, "").bench != nullptr, "a sweep has a bench");
 }
 

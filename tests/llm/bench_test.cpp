@@ -119,7 +119,7 @@ TEST_CASE("a bare config runs timing-only, in the time that it takes with values
   saved.options.context.reuse = false;
   const auto outside_host = [](const Row& row) {
     Document fields = to_document(row);
-    fields.erase("host");
+    fields.set("host", {});
     return to_json(fields);
   };
   CHECK(outside_host(saved.run("decode", params)) == outside_host(bare));

@@ -9,7 +9,7 @@ namespace {
 
 std::string row_text(const Row& row) {
   Document document = to_document(row);
-  document.erase("host");
+  document.set("host", {});
   return to_json(document, JsonLayout::one_line);
 }
 
@@ -31,7 +31,7 @@ TEST_CASE("a row has every field of the result schema") {
                   "system_link": 0.0, "static": 0.0},
     "power_w": 0.36258064516129035, "area_mm2": 0.0, "cost_usd": 0.0, "kv_bytes_per_pe": 1280, "fits_hbm": true,
     "rows_per_us": 40.32258064516129,
-    "verify": {"rel_l2": 0.0, "tolerance": 1e-05, "row_rel_l2": 0.0, "row_tolerance": 4e-05}})",
+    "verify": {"rel_l2": 0.0, "tolerance": 1e-05, "row_rel_l2": 0.0, "row_tolerance": 4e-05}, "host": null})",
                                            "row.json");
   Topology machine;
   machine.energy = {.math_pj = 1, .tcm_pj_per_byte = 2, .hbm_pj_per_byte = 30};

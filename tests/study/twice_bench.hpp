@@ -21,7 +21,7 @@ inline std::string stable_rows(const std::string& json) {
   const Document file = parse_document(json, "result.json", large_document);
   std::string text;
   for (Document row : file.at("rows").items()) {
-    row.erase("host");
+    row.set("host", {});
     text += to_json(row, JsonLayout::one_line) + "\n";
   }
   return text;

@@ -15,7 +15,7 @@ std::string without_host(const std::vector<Row>& rows) {
   std::string text;
   for (const Row& row : rows) {
     Document fields = to_document(row);
-    fields.erase("host");
+    fields.set("host", {});
     text += to_json(fields);
   }
   return text;

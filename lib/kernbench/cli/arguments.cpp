@@ -18,14 +18,12 @@ constexpr Bounds thread_bounds{1, 4096};
 CLI::Option* add_word(CLI::App& app, const std::string& flags, const std::string& placeholder, const std::string& help,
                       const std::function<void(const std::string&)>& take) {
   const auto take_all = [flags, take](const CLI::results_t& words) {
-    try {
+    naming_errors(flags.substr(0, flags.find(',')), [&] {
       for (const std::string& word : words) {
         if (word.empty()) throw InputError("expected a value, got an empty word");
         take(word);
       }
-    } catch (const InputError& error) {
-      throw InputError(flags.substr(0, flags.find(',')) + ": " + error.what());
-    }
+    });
     return true;
   };
   return app.add_option(flags, take_all, help)->type_name(placeholder);
@@ -111,33 +109,32 @@ void add_file_options(CLI::App& app, StudyOptions& study) {
 }
 
 void add_commands(CLI::App& app, Arguments& args) {
-  const auto command = [&](const char* name, Arguments::Command which, const char* help) -> CLI::App& {
+  const auto command = [&](const char* name, Command* which, const char* help) -> CLI::App& {
     return *app.add_subcommand(name, help)->callback([&args, which] { args.command = which; });
   };
-  using Command = Arguments::Command;
 
-  CLI::App& list = command("list", Command::list, "List the benches, or one bench's panels and parameters");
+  CLI::App& list = command("list", list_command, "List the benches, or one bench's panels and parameters");
   add_text(list, "bench", "NAME", "The bench to describe", args.bench);
 
   CLI::App& topology =
-      command("topology", Command::topology, "Check a topology, and print it with its peak rates, area and cost");
+      command("topology", topology_command, "Check a topology, and print it with its peak rates, area and cost");
   add_machine_options(topology, args);
   add_switch(topology, "--keys", "List the keys and their meanings instead", args.list_keys);
 
-  CLI::App& run = command("run", Command::run, "Simulate a bench's panels");
+  CLI::App& run = command("run", run_command, "Simulate a bench's panels");
   add_study_options(run, args);
   add_switch(run, "--what-if", "Double each main resource in turn, and give the gain and its price",
              args.study.what_if);
   add_file_options(run, args.study);
 
-  CLI::App& sweep = command("sweep", Command::sweep, "Run the product of lists over parameters and topology keys");
+  CLI::App& sweep = command("sweep", sweep_command, "Run the product of lists over parameters and topology keys");
   add_text(sweep, "file", "FILE", "The sweep, in YAML or JSON", args.sweep_file)->required();
   add_text(sweep, "--out", "DIR", "Where results go; points already there are reused", args.out)->required();
   add_shortcut_options(sweep, args.study.context);
   add_word(sweep, "--jobs", "N", "Points at once; by default the cores available, or one for each MPI rank",
            [&args](const std::string& word) { args.jobs = parse_integer(word, thread_bounds); });
 
-  CLI::App& tune = command("tune", Command::tune, "Search for a bench's best panel and settings");
+  CLI::App& tune = command("tune", tune_command, "Search for a bench's best panel and settings");
   add_study_options(tune, args);
   add_text(tune, "--minimise,--minimize", "FIELD", "A field of the rows, such as energy; latency_ns by default",
            args.minimise);

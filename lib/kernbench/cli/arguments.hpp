@@ -1,23 +1,21 @@
 #pragma once
 // Internal: not installed.
 
-#include <cstdint>
 #include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "kernbench/cli/commands.hpp"
 #include "kernbench/study/tune.hpp"
 
 namespace kernbench::cli {
 
 /// A command line, checked as far as it can be without its bench and its files.
 struct Arguments {
-  enum class Command : std::uint8_t { list, topology, run, sweep, tune };
-
   /// As it was invoked.
   std::string program;
-  Command command = Command::list;
+  Command* command = nullptr;
   std::string bench;
   std::string topology = "default";
   std::vector<std::string> sets;

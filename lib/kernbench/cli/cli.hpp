@@ -16,9 +16,6 @@ int run_cli(const BenchRegistry& benches, int argc, const char* const* argv);
 int run_demo(const BenchRegistry& benches, const std::string& bench, const std::string& panel, int argc,
              const char* const* argv);
 
-/// `run_cli` on other streams, with no progress shown and signals left alone. `words[0]` is the program's name.
-int run_cli(const BenchRegistry& benches, const std::vector<std::string>& words, std::ostream& out, std::ostream& err);
-
 /// Where a command writes, for a program that embeds the command line.
 struct Console {
   std::ostream& out;
@@ -30,6 +27,7 @@ struct Console {
   bool alone = false;
 };
 
+/// `run_cli` on other streams, with signals left alone. `words[0]` is the program's name.
 int run_cli(const BenchRegistry& benches, const std::vector<std::string>& words, const Console& console);
 
 }  // namespace kernbench

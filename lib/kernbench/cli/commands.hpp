@@ -3,7 +3,6 @@
 
 #include <iosfwd>
 
-#include "kernbench/cli/arguments.hpp"
 #include "kernbench/cli/cli.hpp"
 
 namespace kernbench::cli {
@@ -12,13 +11,16 @@ inline constexpr int exit_done = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_bad_input = 2;
 
-// Each returns the exit status, or throws.
+struct Arguments;
 
-int list_command(const BenchRegistry& benches, const Arguments& args, const Console& console);
-int topology_command(const Arguments& args, const Console& console);
-int run_command(const BenchRegistry& benches, const Arguments& args, const Console& console);
-int sweep_command(const BenchRegistry& benches, const Arguments& args, const Console& console);
-int tune_command(const BenchRegistry& benches, const Arguments& args, const Console& console);
+/// Returns the exit status, or throws.
+using Command = int(const BenchRegistry& benches, const Arguments& args, const Console& console);
+
+Command list_command;
+Command topology_command;
+Command run_command;
+Command sweep_command;
+Command tune_command;
 
 /// Prints the exception that is being handled, and returns its exit status.
 int report_exception(std::ostream& err);

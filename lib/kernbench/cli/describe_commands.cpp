@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "kernbench/cli/commands.hpp"
+#include "kernbench/cli/arguments.hpp"
 #include "kernbench/cli/energy_report.hpp"
 #include "kernbench/cli/json_target.hpp"
 #include "kernbench/cli/table.hpp"
@@ -89,7 +89,7 @@ int list_command(const BenchRegistry& benches, const Arguments& args, const Cons
   return exit_done;
 }
 
-int topology_command(const Arguments& args, const Console& console) {
+int topology_command(const BenchRegistry& /*benches*/, const Arguments& args, const Console& console) {
   const Topology machine = load_topology(args.topology, args.sets);
   JsonTarget json{args.json, console.out};
   json.write([&](std::ostream& out) { out << to_json(to_document(machine)) << '\n'; });

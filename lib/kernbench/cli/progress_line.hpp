@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "kernbench/cli/commands.hpp"
+#include "kernbench/cli/cli.hpp"
+#include "kernbench/study/progress.hpp"
 
 namespace kernbench::cli {
 

@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <filesystem>
 #include <map>
 
-#include "kernbench/cli/commands.hpp"
+#include "kernbench/cli/arguments.hpp"
 #include "kernbench/cli/json_target.hpp"
 #include "kernbench/cli/progress_line.hpp"
 #include "kernbench/cli/report.hpp"
@@ -52,9 +53,7 @@ std::string shell_word(const std::string& word) {
            std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) != std::string::npos;
   };
   if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
+  return "'" + boost::replace_all_copy(word, "'", "'\\''") + "'";
 }
 
 /// The `run` command that gives this row again.

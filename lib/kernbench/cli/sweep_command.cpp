@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "kernbench/base/host.hpp"
-#include "kernbench/cli/commands.hpp"
+#include "kernbench/cli/arguments.hpp"
 #include "kernbench/cli/launcher.hpp"
 #include "kernbench/cli/progress_line.hpp"
 #include "kernbench/cli/ranks.hpp"

@@ -66,8 +66,20 @@ Document& Document::set(std::string key, Document value) {
   return items_.emplace_back(std::move(value));
 }
 
-void Document::erase(std::string_view key) {
-  if (is_map()) std::erase_if(items_, [&](const Document& item) { return item.key_ == key; });
+const Document& Document::at_path(std::string_view path) const {
+  const std::size_t dot = path.find('.');
+  return dot == std::string_view::npos ? at(path) : at(path.substr(0, dot)).at_path(path.substr(dot + 1));
+}
+
+void Document::set_path(std::string_view path, Document value) {
+  Document* inner = this;
+  for (std::size_t dot = path.find('.'); dot != std::string_view::npos; dot = path.find('.')) {
+    Document* found = inner->find(path.substr(0, dot));
+    inner = found != nullptr ? found : &inner->set(std::string(path.substr(0, dot)), map());
+    inner->place_ = value.place_;
+    path.remove_prefix(dot + 1);
+  }
+  inner->set(std::string(path), std::move(value));
 }
 
 Document& Document::push_back(Document value) {

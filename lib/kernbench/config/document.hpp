@@ -60,7 +60,6 @@ class Document {
   [[nodiscard]] const std::string& key() const { return key_; }
   /// For a member of a map, where its key is.
   [[nodiscard]] const Place& place() const { return place_; }
-  void set_place(Place place) { place_ = std::move(place); }
 
   /// Null unless this is a map with that key. Takes time in proportion to the map's size.
   [[nodiscard]] const Document* find(std::string_view key) const;
@@ -70,7 +69,10 @@ class Document {
 
   /// Adds or replaces a member, making this a map if it is not one. The reference lasts until the next change to this.
   Document& set(std::string key, Document value);
-  void erase(std::string_view key);
+  /// `at` and `set` through nested maps, by a path such as "sip.link.latency_ns". Setting makes the maps that are
+  /// missing, and gives all on the way the place of `value`.
+  [[nodiscard]] const Document& at_path(std::string_view path) const;
+  void set_path(std::string_view path, Document value);
   /// Makes this a list if it is not one.
   Document& push_back(Document value);
 

@@ -51,11 +51,6 @@ Document parse_stream(std::streambuf& source, Bytes size, std::string name, Docu
   return std::move(builder.root).value_or(Document{});
 }
 
-Document parse_text(std::string_view text, std::string name, DocumentLimits limits, const EntryVisitor* visit) {
-  std::stringbuf source{std::string(text), std::ios::in};
-  return parse_stream(source, std::ssize(text), std::move(name), limits, visit);
-}
-
 Document parse_file(const std::filesystem::path& file, DocumentLimits limits, const EntryVisitor* visit) {
   const auto unreadable = [&](std::error_code why) {
     return InputError(fmt::format("cannot read {}: {}", file.string(), why.message()));
@@ -81,13 +76,10 @@ Document read_document(const std::filesystem::path& file, DocumentLimits limits)
 }
 
 Document parse_document(std::string_view text, std::string name, DocumentLimits limits) {
-  return parse_text(text, std::move(name), limits, nullptr);
+  std::stringbuf source{std::string(text), std::ios::in};
+  return parse_stream(source, std::ssize(text), std::move(name), limits, nullptr);
 }
 
 void read_list(const std::filesystem::path& file, const EntryVisitor& visit) { parse_file(file, list_limits, &visit); }
-
-void parse_list(std::string_view text, std::string name, const EntryVisitor& visit) {
-  parse_text(text, std::move(name), list_limits, &visit);
-}
 
 }  // namespace kernbench

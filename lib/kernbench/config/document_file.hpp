@@ -35,6 +35,5 @@ using EntryVisitor = std::function<void(const Document& entry)>;
 /// Reads a file that is one list, of any length, in constant memory: each entry is handed over and dropped.
 /// An empty file is an empty list. Throws as `read_document` does, and if the file is something other than a list.
 void read_list(const std::filesystem::path& file, const EntryVisitor& visit);
-void parse_list(std::string_view text, std::string name, const EntryVisitor& visit);
 
 }  // namespace kernbench

@@ -25,16 +25,6 @@ std::string_view name_at(std::string_view path, std::size_t from) {
   return path.substr(from, path.find('.', from) - from);
 }
 
-void set_path(Document& root, std::string_view path, Document value) {
-  Document* map = &root;
-  for (std::size_t dot = path.find('.'); dot != std::string_view::npos; dot = path.find('.')) {
-    Document* section = map->find(path.substr(0, dot));
-    map = section != nullptr ? section : &map->set(std::string(path.substr(0, dot)), Document::map());
-    path.remove_prefix(dot + 1);
-  }
-  map->set(std::string(path), std::move(value));
-}
-
 void read_field(ConfigReader in, const BoundKey& key);
 
 /// Changes the keys that one map has, and no others. The paths of `keys` agree in their first `from` characters, which
@@ -118,7 +108,7 @@ Document override_document(const std::string& assignment) {
   const Document value = parse_document(text, "");
   Document root;
   // An empty value stays text, so that it is refused for a section too.
-  set_path(root, path, value.is_null() ? Document{text} : value);
+  root.set_path(path, value.is_null() ? Document{text} : value);
   return root;
 }
 
@@ -159,7 +149,7 @@ template <class Part>
 Document with_keys(Document map, Part part) {
   for (const BoundKey& key : detail::keys_of(part)) {
     Document value = std::visit([](const auto* field) { return written(*field); }, key.field);
-    if (!value.is_null()) set_path(map, key.path, std::move(value));
+    if (!value.is_null()) map.set_path(key.path, std::move(value));
   }
   return map;
 }
@@ -170,11 +160,7 @@ Topology read_topology(const Document& document, const std::vector<std::string>&
   Topology topology;
   read_over(topology, document);
   for (const std::string& assignment : overrides) {
-    try {
-      read_over(topology, override_document(assignment));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("--set {}: {}", excerpt(assignment), error.what()));
-    }
+    naming_errors("--set " + excerpt(assignment), [&] { read_over(topology, override_document(assignment)); });
   }
   try {
     validate(topology);

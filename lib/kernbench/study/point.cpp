@@ -54,11 +54,7 @@ const std::vector<Index>& Point::integers(std::string_view name) const {
 }
 
 const std::string& Point::memory(std::string_view name) const {
-  try {
-    static_cast<void>(topology().memory_named(text(name)));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name, error.what()));
-  }
+  naming_errors(std::string(name), [&] { return topology().memory_named(text(name)); });
   return text(name);
 }
 
@@ -85,11 +81,7 @@ void Point::derive(std::string_view name, Value value) {
 void Point::fix(std::string_view name, Value value, std::string_view source) {
   Setting& setting = settings_[position_of(name)];
   const std::string claim = fmt::format("{} makes {}={}", source, name, to_text(value));
-  try {
-    value = setting.param->parse(to_text(value));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", claim, error.what()));
-  }
+  value = naming_errors(claim, [&] { return setting.param->parse(to_text(value)); });
   if (setting.origin == Origin::given || setting.origin == Origin::fixed) {
     if (setting.value == value) return;
     const std::string other = fmt::format("{}={}", name, to_text(setting.value));

@@ -1,5 +1,6 @@
 #include "kernbench/study/result_file.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <ostream>
 
 #include "kernbench/config/topology_file.hpp"
@@ -8,13 +9,8 @@
 namespace kernbench {
 namespace {
 
-std::string nested_json(const Document& node, std::string_view indent) {
-  std::string text;
-  for (const char letter : to_json(node)) {
-    text += letter;
-    if (letter == '\n') text += indent;
-  }
-  return text;
+std::string nested_json(const Document& node, const std::string& indent) {
+  return boost::replace_all_copy(to_json(node), "\n", '\n' + indent);
 }
 
 }  // namespace

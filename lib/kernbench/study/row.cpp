@@ -21,17 +21,6 @@ struct ValueNode {
   }
 };
 
-void set_nested(Document& map, const std::string& name, Document value) {
-  const std::size_t dot = name.find('.');
-  if (dot == std::string::npos) {
-    map.set(name, std::move(value));
-    return;
-  }
-  Document* const inner = map.find(name.substr(0, dot));
-  set_nested(inner != nullptr ? *inner : map.set(name.substr(0, dot), Document::map()), name.substr(dot + 1),
-             std::move(value));
-}
-
 void add_counters(Document& row, const Result& result) {
   Document& occupancy = row.set("engine_occupancy_ns", Document::map());
   for (const Engine engine : all_engines) occupancy.set(std::string(name_of(engine)), to_ns(result.occupancy[engine]));
@@ -42,7 +31,7 @@ void add_counters(Document& row, const Result& result) {
   for (const OpType type : all_op_types) summary.set(std::string(name_of(type)), counts.ops[type]);
 
   for (const auto& [total, key] : Counts::of_operations) {
-    if (!key.empty()) set_nested(row, std::string(key), counts.*total);
+    if (!key.empty()) row.set_path(key, counts.*total);
   }
   Document& bytes = *row.find("bytes");
   Document& by_tensor = bytes.set("hbm_read_by_tensor", Document::map());
@@ -175,7 +164,7 @@ Document to_document(const Row& row) {
   if (row.facts.kv_bytes_per_pe) out.set("kv_bytes_per_pe", *row.facts.kv_bytes_per_pe);
   if (row.facts.fits_hbm) out.set("fits_hbm", *row.facts.fits_hbm);
   if (!row.facts.timing_only.empty()) out.set("timing_only", true);
-  for (const NamedValue& field : row.findings.fields) set_nested(out, field.name, to_document(field.value));
+  for (const NamedValue& field : row.findings.fields) out.set_path(field.name, to_document(field.value));
   if (row.result && row.result->explanation) add_explanation(out, *row.result->explanation, row.result->links);
   if (!row.what_if.empty()) add_what_if(out, row.what_if);
 

@@ -71,10 +71,11 @@ bool same_work(const Row& a, const Row& b) {
   return a.ok() && b.ok() && a.params == b.params && a.result.value().operators == b.result.value().operators;
 }
 
-RunOptions timing_only(ContextOptions context) {
-  context.values = context.explain = context.sanitize = false;
+RunOptions trial_options(ContextOptions context, bool values) {
+  context.values = values;
+  context.explain = context.sanitize = false;
   context.threads = 1;
-  return {std::move(context)};
+  return {.context = std::move(context), .verify = false};
 }
 
 Row run_point(const Point& point, const RunOptions& options) {

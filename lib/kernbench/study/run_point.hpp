@@ -19,8 +19,8 @@ struct RunOptions {
   std::vector<std::string> outputs{};
 };
 
-/// For one of many runs side by side, of which only the times and counts matter.
-RunOptions timing_only(ContextOptions context);
+/// For one of many runs side by side, of which only the times and counts matter. Any `values` go unchecked.
+RunOptions trial_options(ContextOptions context, bool values);
 
 /// Of a run with values and one without. Values seldom change the work, but a router's do.
 bool same_work(const Row& a, const Row& b);

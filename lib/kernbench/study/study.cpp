@@ -85,10 +85,7 @@ Row run_on(const Topology& machine, const Point& usual, const StudyOptions& opti
   const auto workload = std::make_shared<const Workload>(usual.workload(), machine);
   Point point = workload->plan(usual.panel(), parse_params(usual.bench(), options.params));
   if (point.refusal.empty()) point.refusal = point.facts.not_applicable;
-  RunOptions settings = timing_only(options.context);
-  settings.context.values = values;
-  settings.verify = false;
-  return run_point(point, settings);
+  return run_point(point, trial_options(options.context, values));
 }
 
 bool values_matter(const Row& row, const Point& point, const StudyOptions& options) {

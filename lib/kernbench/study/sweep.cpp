@@ -14,27 +14,10 @@
 namespace kernbench {
 namespace {
 
-/// Puts `value` at a dotted path, with its place in the sweep file. A map replaces only the members that it has.
+/// A map's members may have dotted keys too.
 void assign_path(Document& tree, const std::string& path, const Document& value) {
-  const std::size_t dot = path.find('.');
-  const std::string head = path.substr(0, dot);
-  if (dot == std::string::npos && !value.is_map()) {
-    tree.set(head, value);
-    return;
-  }
-  Document* child = tree.find(head);
-  if (child == nullptr) child = &tree.set(head, Document::map());
-  child->set_place(value.place());
-  if (dot != std::string::npos) {
-    assign_path(*child, path.substr(dot + 1), value);
-  } else {
-    for (const Document& member : value.items()) assign_path(*child, member.key(), member);
-  }
-}
-
-const Document& node_at_path(const Document& tree, const std::string& path) {
-  const std::size_t dot = path.find('.');
-  return dot == std::string::npos ? tree.at(path) : node_at_path(tree.at(path.substr(0, dot)), path.substr(dot + 1));
+  if (!value.is_map() || value.items().empty()) return tree.set_path(path, value);
+  for (const Document& member : value.items()) assign_path(tree, path + '.' + member.key(), member);
 }
 
 bool changes_machine(const SweepAxis& axis) {
@@ -188,7 +171,7 @@ Document Sweep::set_of(Index index) const {
   const Document machine = to_document(workload_at(index)->topology());
   Document set = Document::map();
   for (const Choice& choice : choices_at(index)) {
-    if (!choice.key->is_param) set.set(choice.key->name, node_at_path(machine, choice.key->name));
+    if (!choice.key->is_param) set.set(choice.key->name, machine.at_path(choice.key->name));
   }
   return set;
 }

@@ -107,9 +107,7 @@ void require_viable(const Candidates& found) {
 /// Simulates those that could be among the best, and adds them and their counts to `result`. It gives the winner.
 const Point& search(const Candidates& found, const StudyOptions& options, Index top, std::string_view minimise,
                     bool values, TuneResult& result) {
-  RunOptions timing = timing_only(options.context);
-  timing.context.values = values;
-  timing.verify = false;
+  RunOptions timing = trial_options(options.context, values);
   timing.context.explain = minimise.starts_with("critical_path_ns");
 
   Leaders leaders{top, minimise};

@@ -32,9 +32,7 @@ std::vector<Doubling> doublings_of(const Topology& machine) {
   const Document usual = to_document(machine);
   std::vector<Doubling> all;
   for (const std::string& key : main_resources(machine)) {
-    const Document* node = &usual;
-    for (const std::string_view name : split(key, '.')) node = &node->at(name);
-    const std::string twice = fmt::format("{}", 2 * parse_number(node->text()));
+    const std::string twice = fmt::format("{}", 2 * parse_number(usual.at_path(key).text()));
     try {
       all.push_back({key, Document::scalar(twice), read_topology(usual, {fmt::format("{}={}", key, twice)})});
     } catch (const InputError&) {

@@ -16,11 +16,7 @@ std::vector<NamedValue> parse_params(const Bench& bench, const std::vector<Assig
     if (std::any_of(values.begin(), values.end(), [&](const NamedValue& seen) { return seen.name == one.name; })) {
       throw InputError(fmt::format("parameter '{}' is given twice", one.name));
     }
-    try {
-      values.push_back({one.name, param.parse(one.text)});
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("parameter '{}': {}", one.name, error.what()));
-    }
+    values.push_back({one.name, naming_errors("parameter '" + one.name + "'", [&] { return param.parse(one.text); })});
   }
   return values;
 }
