@@ -17,8 +17,8 @@ namespace {
 /// The cell one `step` from `cell`, or -1 past an edge that does not wrap round.
 Index cell_beside(Grid grid, Index cell, detail::Cell step, bool wraps) {
   const detail::Cell next = detail::cell_of(cell, grid) + step;
-  const Index wrapped = index_of(next, grid);
-  return wraps || detail::cell_of(wrapped, grid) == next ? wrapped : -1;
+  const detail::Cell wrapped{(next.row + grid.rows) % grid.rows, (next.col + grid.cols) % grid.cols};
+  return wraps || wrapped == next ? index_of(wrapped, grid) : -1;
 }
 
 /// The other ends of the links at a PE's router.

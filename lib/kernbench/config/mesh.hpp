@@ -21,10 +21,7 @@ struct Cell {
 inline constexpr std::array<Cell, 4> compass{{{0, -1}, {0, 1}, {-1, 0}, {1, 0}}};
 
 inline Cell cell_of(Index index, Grid grid) { return {index / grid.cols, index % grid.cols}; }
-/// A cell past an edge wraps round.
-inline Index index_of(Cell cell, Grid grid) {
-  return (cell.row + grid.rows) % grid.rows * grid.cols + (cell.col + grid.cols) % grid.cols;
-}
+inline Index index_of(Cell cell, Grid grid) { return cell.row * grid.cols + cell.col; }
 inline Index hops(Cell a, Cell b) { return std::abs(a.row - b.row) + std::abs(a.col - b.col); }
 
 /// A PE's router in the one mesh that the cubes of its SIP make.

@@ -69,8 +69,8 @@ class RouteBuilder {
     const Grid cubes = topology_.sip.cubes;
     const Index sip = topology_.locate(goal).sip;
     const auto pe_at = [&](Cell router) {
-      return topology_.pe_id(
-          {sip, index_of({router.row / pes.rows, router.col / pes.cols}, cubes), index_of(router, pes)});
+      return topology_.pe_id({sip, index_of({router.row / pes.rows, router.col / pes.cols}, cubes),
+                              index_of({router.row % pes.rows, router.col % pes.cols}, pes)});
     };
     const Grid routers{cubes.rows * pes.rows, cubes.cols * pes.cols};
     walk(router_of(topology_, at_), router_of(topology_, goal), routers, row_first(), straight,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "kernbench/base/host.hpp"
 
@@ -41,6 +42,14 @@ HostArray values_of_part(const TensorInfo& tensor, const Part& part,
   return values;
 }
 
+/// Makes the bytes from `first` to `end` free if they were taken, and taken if they were free.
+void flip(std::vector<Bytes>& gaps, Bytes first, Bytes end) {
+  for (const Bytes border : {first, end}) {
+    const auto next = std::ranges::lower_bound(gaps, border);
+    next != gaps.end() && *next == border ? gaps.erase(next) : gaps.insert(next, border);
+  }
+}
+
 }  // namespace
 
 Shape shape_of(const Region& region, const Shape& whole) {
@@ -56,30 +65,31 @@ PhysAddr TensorStore::place(const TensorInfo& tensor, MemoryId memory, PeId pe, 
   if (bytes == 0) return holder;
   const bool local = memory == local_memory;
   const Bytes capacity = topology_.capacity(memory);
-  Gaps& gaps = gaps_.try_emplace(holder.encode(), Gaps::interval_type{0, capacity}).first->second;
+  auto& gaps = gaps_.try_emplace(holder.encode(), std::initializer_list<Bytes>{0, capacity}).first->second;
   // In the lowest gap that fits, `phase` past a multiple of `alignment`.
   const auto find = [&](Bytes alignment, Bytes phase = 0) -> std::optional<Bytes> {
-    for (const auto& gap : gaps) {
-      const Bytes first = phase + round_up(std::max<Bytes>(gap.lower() - phase, 0), std::lcm(granule_, alignment));
-      if (first + bytes <= gap.upper()) return first;
+    for (std::size_t i = 0; i < gaps.size(); i += 2) {
+      const Bytes first = phase + round_up(std::max<Bytes>(gaps[i] - phase, 0), alignment);
+      if (first + bytes <= gaps[i + 1]) return first;
     }
     return std::nullopt;
   };
   // Large shards start on the host store's page boundaries where they can, which is what lets replicas share pages.
   std::optional<Bytes> first;
-  if (local && bytes >= 256 * kib) first = find(64 * kib);
-  if (local && !first) first = find(1);
+  if (local && bytes >= 256 * kib) first = find(std::lcm(granule_, 64 * kib));
+  if (local && !first) first = find(granule_);
   if (!local) {
     // PEs that read their shards in step would otherwise all want the same bank at once.
     const Index bank = at.pe * topology_.bank_count(memory) / topology_.pes_per_cube();
     const Bytes phase = bank * topology_.cube.memories[memory].interleave_bytes / granule_ * granule_;
-    first = find(topology_.stripe_bytes(memory), phase);
+    first = find(std::lcm(granule_, topology_.stripe_bytes(memory)), phase);
   }
   if (first) {
-    gaps.subtract({*first, *first + round_up(bytes, granule_)});
+    flip(gaps, *first, std::min(*first + round_up(bytes, granule_), capacity));
     return holder + *first;
   }
-  const Bytes spare = boost::icl::length(gaps);
+  Bytes spare = 0;
+  for (std::size_t i = 0; i < gaps.size(); i += 2) spare += gaps[i + 1] - gaps[i];
   const std::string where = local ? "the HBM slice of " + topology_.pe_name(pe) : shared_memory_name(topology_, holder);
   const char* scattered = local ? ", but not in one piece" : ", but not in one piece that starts in its PE's bank";
   throw InputError(fmt::format(
@@ -91,11 +101,12 @@ PhysAddr TensorStore::place(const TensorInfo& tensor, MemoryId memory, PeId pe, 
 }
 
 void TensorStore::give_back(const TensorInfo& tensor) {
+  std::set<PhysAddr> shared;
   for (const View& view : tensor.views) {
-    if (view.size() == 0) continue;
+    if (view.size() == 0 || (view.address.memory() != local_memory && !shared.insert(view.address).second)) continue;
     const Bytes first = view.address.offset();
     const Bytes end = std::min(first + round_up(view.bytes(), granule_), topology_.capacity(view.address.memory()));
-    gaps_.at(view.address.base().encode()).add({first, end});
+    flip(gaps_.at(view.address.base().encode()), first, end);
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/icl/interval_set.hpp>
 #include <functional>
 #include <memory>
 #include <string>
@@ -33,8 +32,6 @@ class TensorStore {
   [[nodiscard]] std::string name_of(std::uint32_t owner) const;
 
  private:
-  using Gaps = boost::icl::interval_set<Bytes, std::less, boost::icl::right_open_interval<Bytes>>;
-
   struct Entry {
     std::unique_ptr<TensorInfo> tensor;
     double host_bytes = 0;
@@ -50,8 +47,8 @@ class TensorStore {
   std::vector<Entry> entries_{1};
   std::vector<std::uint32_t> spare_owners_;
   Index made_ = 0;
-  /// The free bytes of each slice and shared memory, by its first address.
-  std::unordered_map<std::uint64_t, Gaps> gaps_;
+  /// By the first address of each slice and shared memory: where each free gap begins and ends, in rising order.
+  std::unordered_map<std::uint64_t, std::vector<Bytes>> gaps_;
   double host_bytes_ = 0;
 };
 
