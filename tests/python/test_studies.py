@@ -69,7 +69,7 @@ class StockBenches(InAFolder):
                                outputs="requests") for given in (requests, "requests.csv"))
         self.assertEqual(simulated(ours), simulated(theirs))
         self.assertEqual(len(ours[0].outputs["requests"].splitlines()), 4)
-        self.assertEqual(len(kb.plot.timeline(ours).axes), 2)
+        self.assertIn("serve", kb.plot.timeline(ours).texts[0].get_text())
 
     def test_a_sweep_equals_the_commands_and_resumes(self):
         Path("one.yaml").write_text("system: {sips: 1}")
