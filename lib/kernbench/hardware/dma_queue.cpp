@@ -59,11 +59,6 @@ bool is_one_flow(const Job& job) {
   return held.address.memory() == local_memory && job.receivers == nullptr;
 }
 
-const Path& path_of(Environment& env, const Job& job, PhysAddr in_hbm) {
-  const auto traffic = job.op.type == OpType::dma_read ? Network::Traffic::read : Network::Traffic::write;
-  return env.network.path({traffic, job.op.pe, env.topology.pe_id(in_hbm.location()), job.noc});
-}
-
 }  // namespace
 
 DmaQueue::DmaQueue(Environment& env, BusyMeter& meter)
@@ -89,7 +84,7 @@ Process DmaQueue::transfer(Job& job, Index age) {
   const Op& op = job.op;
   const bool read = op.type == OpType::dma_read;
   const View& in_hbm = read ? op.in[0] : op.out;
-  const Path& path = path_of(env_, job, in_hbm.address);
+  const Path& path = path_of(job, in_hbm.address);
   const Bytes bytes = wire_bytes(op, in_hbm, env_.topology.cube.hbm.burst_bytes);
   if (read) {
     co_await env_.sim.delay(path.back.total);
@@ -133,6 +128,16 @@ void DmaQueue::end(Job& job) {
   depth_.release();
   meter_.end(env_.sim.now());
   env_.finish(job);
+}
+
+const Path& DmaQueue::path_of(const Job& job, PhysAddr in_hbm) {
+  if (path_ == nullptr || slice_ != in_hbm.base() || noc_ != job.noc) {
+    slice_ = in_hbm.base();
+    noc_ = job.noc;
+    const auto traffic = job.op.type == OpType::dma_read ? Network::Traffic::read : Network::Traffic::write;
+    path_ = &env_.network.path({traffic, job.op.pe, env_.topology.pe_id(in_hbm.location()), noc_});
+  }
+  return *path_;
 }
 
 }  // namespace kernbench::detail

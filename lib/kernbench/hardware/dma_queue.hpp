@@ -20,12 +20,18 @@ class DmaQueue {
   /// Over several banks, or to several PEs.
   Process spread(Job& job, Index age);
   void end(Job& job);
+  const Path& path_of(const Job& job, PhysAddr in_hbm);
 
   Environment& env_;
   BusyMeter& meter_;
   Inbox jobs_;
   Resource depth_;
   Resource streams_;
+
+  // The last path, which is usually the next one too.
+  const Path* path_ = nullptr;
+  PhysAddr slice_;
+  Index noc_ = 0;
 };
 
 }  // namespace kernbench::detail
