@@ -71,6 +71,7 @@ Path Network::make_tree(const Route& route) {
 }
 
 void Network::use(const Path& path) {
+  if (std::exchange(path.used_after_mark, marks_) == marks_) return;
   for (Capacity* capacity : path.links) {
     auto* link = static_cast<MarkedLink*>(capacity);
     if (!std::exchange(link->used, true)) used_.push_back(link);
@@ -78,6 +79,7 @@ void Network::use(const Path& path) {
 }
 
 void Network::mark() {
+  ++marks_;
   for (MarkedLink* link : used_) {
     link->carried_at_mark = Fabric::carried(*link);
     link->used = !link->shares.empty();

@@ -31,6 +31,8 @@ struct Path {
   Latency after;
   /// For a read, the request and the memory's latency before any data moves. For a packet, its credit's way back.
   Latency back;
+  /// The Network's count of marks when it was last used.
+  mutable Index used_after_mark = -1;
 };
 
 /// The machine's links, each made when a path first uses it.
@@ -93,6 +95,7 @@ class Network {
   LinkTable table_;
   std::unordered_map<LinkId, MarkedLink, LinkId::Hash> links_;
   std::vector<MarkedLink*> used_;
+  Index marks_ = 0;
   std::unordered_map<Route, Path, RouteHash> paths_;
 };
 
