@@ -84,7 +84,8 @@ def stub_of(module: ModuleType, imports: str) -> str:
         if isinstance(member, type) and not name.startswith("_"):
             bases = [base.__name__ for base in member.__bases__ if base.__module__.startswith("kernbench")]
             bases += ["Generic[_T]"] * hasattr(member, "__await__") + ["metaclass=_Compiled"] * (not bases)
-            head = documented(f"class {name}({', '.join(bases)})", member.__doc__ or "")
+            head = "@typing.final\n" * (not member.__subclasses__())
+            head += documented(f"class {name}({', '.join(bases)})", member.__doc__ or "")
             entries.append("\n".join([head, *(textwrap.indent(each, "    ") for each in members(member))]))
         elif inspect.isbuiltin(member):
             entries.append(definition(name, member))

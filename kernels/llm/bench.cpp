@@ -121,7 +121,16 @@ void report(Run& run, Phase phase, const Job& job, const Generated& made) {
   run.report("tokens_per_s", real(run.facts.tokens.value()) / latency * 1e9);
 }
 
-Result run_phase(Run& run, Phase phase, const Operators& operators) {
+/// Where every launch of a layer would be reused from the first of its kind, even laying them out is wasted.
+/// An explanation would add up its links in another order.
+bool can_fold_layers(const Run& run) {
+  const ContextOptions& options = run.context().options();
+  return options.reuse && !options.values && !options.jitter && !options.sanitize && !options.explain &&
+         !run.has_input("routing") && !run.wants_output("routing");
+}
+
+/// `own` is empty for the stock operators, whose launches are known to be reused.
+Result run_phase(Run& run, Phase phase, const std::optional<Operators>& own) {
   const Sizes sizes = sizes_of(run);
   const Choice choice = choice_of(run, phase);
   const auto& [plan, job] = choice;
@@ -144,7 +153,8 @@ Result run_phase(Run& run, Phase phase, const Operators& operators) {
   setup.tells_experts = run.wants_output("routing");
   if (setup.tells_experts && !run.has("ep"))
     throw InputError("output 'routing' is of experts, and this model has none");
-  Decoder decoder{run.context(), sizes.model, setup, weights, operators};
+  setup.fold_layers = !own && can_fold_layers(run);
+  Decoder decoder{run.context(), sizes.model, setup, weights, own.value_or(Operators{})};
   Generated made = generate(decoder, job, texts, logits, replayed_experts(run, job));
   if (run.has_values()) check_values(run, weights, job, std::move(texts), made);
 
@@ -158,9 +168,7 @@ Result run_phase(Run& run, Phase phase, const Operators& operators) {
   return std::move(made.result);
 }
 
-}  // namespace
-
-Bench make_bench(const Operators& operators) {
+Bench bench_on(const std::optional<Operators>& operators) {
   const auto panel = [&](Phase phase, const char* name, const char* summary) {
     return Panel{.name = name,
                  .summary = summary,
@@ -187,5 +195,10 @@ Bench make_bench(const Operators& operators) {
                  panel(Phase::decode, "decode", "One more token for each sequence"),
                  panel(Phase::generate, "generate", "Prompts in, and greedy tokens out")}};
 }
+
+}  // namespace
+
+Bench make_bench() { return bench_on({}); }
+Bench make_bench(const Operators& operators) { return bench_on(operators); }
 
 }  // namespace kernbench::llm

@@ -5,7 +5,9 @@
 
 namespace kernbench::llm {
 
-/// The bench `llm`, on these operators. Give it another name to register it beside the stock one.
-Bench make_bench(const Operators& operators = {});
+/// The bench `llm`.
+Bench make_bench();
+/// The same on these operators. Give it another name to register it beside the stock one.
+Bench make_bench(const Operators& operators);
 
 }  // namespace kernbench::llm

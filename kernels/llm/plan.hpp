@@ -58,7 +58,7 @@ struct Setup {
   moe::Draws routing{};
   /// Whether Answers give the experts there too.
   bool tells_experts = false;
-  /// For a timing-only Context: of a stage's equal layers, only the first is laid out and run, and its Result counts
+  /// For a timing-only Context: of a stage's equal later layers, only one is laid out and run, and its Result counts
   /// for them all. Passes are the same, but the Context's clock, HBM and observers see only those layers. Experts
   /// must be drawn, and not fed or told.
   bool fold_layers = false;

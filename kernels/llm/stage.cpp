@@ -160,9 +160,10 @@ Stage::Stage(Context& ctx, const model::Description& model, const Setup& setup, 
   }
   const Range own = split_evenly(std::ssize(model.layers), setup.plan.pp, number);
   for (Index at = own.first; at < own.end(); ++at) {
+    // The first layer stands for no other, since its input is not a layer's output.
     const auto count_alike = [&](Index end) {
       Index count = 0;
-      for (Index other = own.first; other < end; ++other) {
+      for (Index other = own.first + 1; other < end; ++other) {
         const bool same_draw = !model.layers[at].experts || setup.routing.draw_of(other) == setup.routing.draw_of(at);
         count += same_draw && model.layers[other] == model.layers[at] ? 1 : 0;
       }
@@ -176,7 +177,7 @@ Stage::Stage(Context& ctx, const model::Description& model, const Setup& setup, 
     layer.number = at;
     layer.expert_layer = std::count_if(model.layers.begin(), model.layers.begin() + at,
                                        [](const model::Layer& earlier) { return earlier.experts.has_value(); });
-    if (setup.fold_layers) layer.copies = count_alike(own.end());
+    if (setup.fold_layers && at > own.first) layer.copies = count_alike(own.end());
     for (const attention::CachePlan& cache : kinds[kind].caches) layer.caches.emplace_back(ctx, cache);
   }
 }

@@ -63,6 +63,7 @@ void Step::repeat(Index times, const std::function<void()>& launches) {
     all += result_;
     result_.host_events = 0;
     result_.host_seconds = 0;
+    if (result_.estimate) result_.estimate->simulated = 0;
   }
   result_ = std::move(all);
 }

@@ -2,14 +2,17 @@
 
 import asyncio
 import gc
+import pickle
+import sys
 import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 import kernbench as kb
 from kernbench import attention, ccl, llm, rowwise
-from support import ONE_PE, Case, line_of
+from support import ONE_PE, Case, line_of, output_of
 
 
 class Mistakes(Case):
@@ -89,6 +92,16 @@ class Mistakes(Case):
         async def own_helper(tl):
             never_awaited(tl)  # here
 
+        async def unentered(tl):
+            for _ in range(2):
+                tl.scratch_scope()  # here
+
+        async def branches(tl):
+            return 1 if await tl.zeros(1) else 0  # here
+
+        async def starves(tl):
+            await kb.Queue(tl.simulation()).pop()  # here
+
         async def twice(tl):
             task = ccl.barrier(tl, group)
             await task
@@ -99,12 +112,39 @@ class Mistakes(Case):
 
         for kernel, message in [(no_await, "expected a Tile or a number, got Pending; await it first"),
                                 (never_awaited, "this call was never awaited"),
-                                (own_helper, "the call of never_awaited was never awaited"), (twice, "awaited once")]:
+                                (own_helper, "the call of never_awaited was never awaited"), (twice, "awaited once"),
+                                (unentered, "never entered"), (branches, "steer by"), (starves, "")]:
             self.assertRegex(str(self.failure(kernel, ctx=ctx)), f"{line_of(kernel, 'here')}.*{message}")
         self.assertWarnsRegex(RuntimeWarning, "never awaited", lambda: bool(sleeps(None)))  # As ever, outside kernels.
         self.assertIn("nothing of asyncio", str(self.failure(sleeps)))
         self.assertIn("`async def`", str(self.failure(lambda tl: None)))
         self.assertIn("takes 1 positional argument but 2", str(self.failure(sleeps, 5)))
+
+    def test_a_kernel_is_not_blamed_for_what_the_garbage_collector_drops(self):
+        async def collects(tl):
+            gc.collect()
+
+        cycle = [asyncio.sleep(0)]
+        cycle.append(cycle)
+        gc.disable()
+        self.addCleanup(gc.enable)
+        del cycle
+        self.assertWarnsRegex(RuntimeWarning, "'sleep' was never awaited", kb.Context().launch_on, [0], "k", collects)
+
+    def test_a_running_event_loop_changes_nothing(self):
+        async def tiles(tl):
+            with tl.scratch_scope():
+                yield await tl.zeros(256)
+
+        async def kernel(tl):
+            for _ in range(3):
+                async for _ in tiles(tl):
+                    break
+
+        async def notebook():
+            return kb.Context().launch_on([0], "k", kernel)["scratch_peak_bytes"]
+
+        self.assertEqual(asyncio.run(notebook()), 1024)
 
     def test_host_calls_raise_input_errors(self):
         with self.assertRaisesRegex(kb.InputError, "did you mean 'row_wise'"):
@@ -129,6 +169,8 @@ def kept_from_a_kernel(ctx):
     async def keep(tl):
         tile, command, simulation = await tl.zeros(4), tl.zeros(4), tl.simulation()
         raw, scope, rounds = tl.ref(ctx.topology.address(0), 4, "f32"), tl.scratch_scope(), tl.rounds("r", 3)
+        with scope:
+            pass
         begun = iter(tl.rounds("s", 3))
         next(begun)
         queue, lock, epilogue = kb.Queue(simulation), kb.Resource(simulation, 1), kb.scale(tile)
@@ -241,11 +283,30 @@ class Lifetimes(Case):
         for call in (lambda: ctx.free(x), lambda: ctx.launch_on([1], "inner", kernel, int), lambda: ctx.to_host(x)):
             self.assertIn("is for the host between launches", str(self.failure(kernel, call, ctx=ctx)))
 
+    def test_only_a_topology_is_pickled_and_nothing_is_subclassed(self):
+        machine = kb.load_topology("wormhole")
+        self.assertEqual(pickle.loads(pickle.dumps(machine)).to_dict(), machine.to_dict())
+        self.assertRaisesRegex(TypeError, "use its to_dict", pickle.dumps, kb.Result(), 0)
+        self.assertRaisesRegex(TypeError, "not an acceptable base", type, "Mine", (ccl.Group,), {})
+
+    def test_the_interpreter_exits_while_another_thread_is_in_a_kernel(self):
+        self.assertEqual(output_of(sys.executable, "-c", """if True:
+            import threading, kernbench as kb
+            begun = threading.Event()
+            async def spin(tl):
+                begun.set()
+                while True:
+                    await tl.simulation().delay(1)
+            threading.Thread(target=lambda: kb.Context().launch_on([0], "spin", spin), daemon=True).start()
+            print(begun.wait())"""), "True\n")
+
     def test_a_benchs_objects_end_with_its_run(self):
         kept = []
 
         def panel(run):
             kept.extend([run, run.context, llm.Step(run.context), run.context.zeros(4, "f32", ONE_PE)])
+            with ThreadPoolExecutor() as pool:
+                self.assertIn("own thread", str(pool.submit(run.context.now).exception()))
             return kb.Result()
 
         kb.run(kb.Bench("keeps", {"only": panel}, plan=kept.append))

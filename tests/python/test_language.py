@@ -66,6 +66,7 @@ class Values(Case):
             with self.subTest(key):
                 np.testing.assert_array_equal(on_one_pe(lambda tl, x: tl.cast(x[key]), a), a[key])
         np.testing.assert_array_equal(on_one_pe(lambda tl, x: tl.cast(x.T[1:3]), a), a.T[1:3])
+        np.testing.assert_array_equal(on_one_pe(lambda tl, x: tl.cast(x.reshape((-1, 5))), a), a.reshape(-1, 5))
         for key, kind in [(5, IndexError), (np.s_[::-1], ValueError), ((0, 0, 0), IndexError), (1.5, TypeError)]:
             with self.assertRaises(kb.KernelError) as caught:
                 on_one_pe(lambda tl, x: tl.cast(x[key]), a)

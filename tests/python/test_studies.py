@@ -224,6 +224,9 @@ class Interruption(InAFolder):
         self.check_interrupted(lambda: ctx.launch_on([0, 1], "spin", spin))
         self.check_interrupted(lambda: long_product(ctx))
         self.check_interrupted(lambda: kb.sweep(exp_bench(lambda run: run.context.launch_on([0], "spin", spin))))
+        self.check_interrupted(lambda: kb.sweep(
+            exp_bench(lambda run: run.context.launch_on([0], "spin", spin) if run["block"] else kb.Result()),
+            params={"block": [0, 1]}, jobs=2))
         self.check_interrupted(lambda: kb.run(exp_bench(lambda run: long_product(run.context)), timing_only=True))
         self.assertEqual(kb.ccl.launch_barrier(ctx, kb.ccl.Group(ctx, [0, 1])).pes, [0, 1])
 

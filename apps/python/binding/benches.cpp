@@ -52,7 +52,7 @@ py::object lend(const py::object& function, Handle handle) {
 
 Result run_panel(const py::object& function, Run& run) {
   return call_python([&] {
-    const Lent<Context> context{{std::shared_ptr<void>{}, &run.context()}};
+    const Lent<Context> context{{std::shared_ptr<void>{}, &run.context()}, std::this_thread::get_id()};
     const py::object result = lend(function, RunHandle{{&run}, &run, py::cast(context)});
     return require_instance<Result>(result, "a panel to return a Result");
   });

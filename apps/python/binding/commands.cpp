@@ -36,7 +36,7 @@ class Relay : public std::streambuf {
 };
 
 py::tuple run_command(const std::vector<std::string>& words, const std::vector<Bench>& own, const std::string& build,
-                      const py::object& show) {
+                      const py::object& show, bool here) {
   BenchRegistry benches;
   const auto add = [&](Bench bench) {
     bench.version += build;
@@ -61,8 +61,7 @@ py::tuple run_command(const std::vector<std::string>& words, const std::vector<B
   int status = 0;
   {
     const py::gil_scoped_release released;
-    // Python code stays on this thread, where signals reach it. Otherwise this thread is kept free to look for them.
-    std::future<int> done = std::async(own.empty() ? std::launch::async : std::launch::deferred, work);
+    std::future<int> done = std::async(here ? std::launch::deferred : std::launch::async, work);
     while (done.wait_for(Vigil::between_looks) == std::future_status::timeout) vigil.wants_stop();
     status = done.get();
   }
@@ -77,13 +76,13 @@ void bind_commands(py::module_& module) {
   module.def(
       "_command",
       [](const Hinted<"Sequence[bytes]">& words, const std::vector<Bench>& own, const std::string& build,
-         const Hinted<"Callable[[bytes], None] | None">& show) {
+         const Hinted<"Callable[[bytes], None] | None">& show, bool here) {
         return Hinted<"tuple[int, bytes, bytes, BaseException | None]">{
-            run_command(words.object.cast<std::vector<std::string>>(), own, build, show.object)};
+            run_command(words.object.cast<std::vector<std::string>>(), own, build, show.object, here)};
       },
-      "words"_a, "benches"_a, "build"_a, "show"_a,
+      "words"_a, "benches"_a, "build"_a, "show"_a, "here"_a,
       "Runs a command line on these benches, or else the stock ones. It gives the status, both streams and the first "
-      "exception of a bench.");
+      "exception of a bench. Unless it runs `here`, this thread only looks for signals.");
 }
 
 }  // namespace kernbench::python

@@ -31,8 +31,7 @@ py::object as_kernel_argument(py::handle argument, PeId pe) {
 
 Result launch_on(Context& ctx, const std::vector<PeId>& pes, const std::string& name, const Kernel& kernel,
                  const py::args& args, const py::kwargs& kwargs) {
-  if (PyCallable_Check(kernel.object.ptr()) == 0)
-    refuse_type("a kernel, which is an `async def` function", kernel.object);
+  require_kernel(kernel);
   return ctx.launch_on(pes, name, [=](TLContext& tl) {
     return drive(tl, 0, [&, pe = tl.pe()](py::handle handle) {
       py::list positional;
@@ -105,8 +104,9 @@ void bind_tensors(py::class_<Lent<Context>>& context) {
 
 template <>
 Context& borrow<Context>(py::handle given) {
-  Context* const ctx = require_instance<Lent<Context>>(given, "a Context").object.get();
+  const auto& [ctx, thread] = require_instance<Lent<Context>>(given, "a Context");
   if (ctx == nullptr) throw InputError("this Context belonged to a bench's run, which has ended");
+  if (thread && thread != std::this_thread::get_id()) throw InputError("a run's Context is for its panel's own thread");
   return *ctx;
 }
 

@@ -21,9 +21,16 @@ TLContext& tl_of(KernelHandle handle) {
 
 KernelHandle running_handle() { return {Driver::running().serial()}; }
 
+Block make_block(std::optional<std::string> name) {
+  const SourceLine line = caller_line();
+  Driver::running().note_scope(line);
+  return {running_handle(), line, std::move(name)};
+}
+
 void enter(Block& block) {
   TLContext& tl = tl_of(block.handle);
   Driver& driver = Driver::running();
+  driver.note_entered(block.line);
   block.held = block.name ? driver.hold(std::shared_ptr<Span>{new auto(tl.span(*block.name, block.line))})
                           : driver.hold(std::shared_ptr<ScratchScope>{new auto(tl.scratch_scope(block.line))});
 }
@@ -80,12 +87,38 @@ struct Pass {
   MarkedLoop::Marked::Iterator at;
 };
 
-/// Python's side of a Pass, for `_protocols.each_round`.
-struct PassHandle {
-  KernelHandle handle;
-  std::weak_ptr<Pass> pass;
-  Serial held = 0;
+/// Python's iterator. It is no generator, since Python loses a Ctrl-C that comes while it closes one.
+class PassHandle {
+ public:
+  explicit PassHandle(const MarkedLoop& loop) : loop_(loop) {
+    tl_of(loop.handle);
+    const auto pass = std::make_shared<Pass>(loop.rounds);
+    pass_ = pass;
+    held_ = Driver::running().hold(pass);
+  }
+  PassHandle(const PassHandle&) = delete;
+  PassHandle& operator=(const PassHandle&) = delete;
+  ~PassHandle() { leave(loop_.handle, held_, false); }
+
+  /// `end` once there are no more rounds, which is far cheaper than raising StopIteration from C++.
+  py::object next(const py::object& end) {
+    tl_of(loop_.handle);
+    const std::shared_ptr<Pass> pass = pass_.lock();
+    if (pass && std::exchange(begun_, true)) ++pass->at;
+    return pass && pass->at != MarkedLoop::Marked::end() ? py::object(loop_.all[(*pass->at).first]) : end;
+  }
+
+ private:
+  MarkedLoop loop_;
+  std::weak_ptr<Pass> pass_;
+  Serial held_ = 0;
+  bool begun_ = false;
 };
+
+Hinted<"Iterator[Any]"> each_round(const MarkedLoop& loop) {
+  const py::object pass = py::cast(std::make_unique<PassHandle>(loop));
+  return {py::module_::import("builtins").attr("iter")(pass, py::ellipsis())};
+}
 
 void bind_loops(py::module_& module, py::class_<KernelHandle>& tl) {
   py::class_<Blocks>(module, "Blocks", "The slices that `blocks` gives.")
@@ -100,13 +133,7 @@ void bind_loops(py::module_& module, py::class_<KernelHandle>& tl) {
       .attr("__iter__") = own_module("_protocols").attr("each_block");
   module.def("blocks", blocks, "total"_a, "block"_a, "The slices of at most `block` positions that cover `total`.");
 
-  py::class_<PassHandle>(module, "_Pass")
-      .def("advance",
-           [](const PassHandle& self) {
-             tl_of(self.handle);
-             if (const std::shared_ptr<Pass> pass = self.pass.lock()) ++pass->at;
-           })
-      .def("end", [](const PassHandle& self) { leave(self.handle, self.held, false); });
+  py::class_<PassHandle>(module, "_Pass").def("__call__", [](PassHandle& self) { return self.next(py::ellipsis()); });
 
   py::class_<MarkedLoop>(module, "Rounds",
                          "The rounds of a marked loop that this run goes through: in an estimate's samples, only some. "
@@ -127,13 +154,7 @@ void bind_loops(py::module_& module, py::class_<KernelHandle>& tl) {
             return self.rounds->take_count();
           },
           "For rounds that must be consecutive, such as the steps round a ring: how many of them to run.")
-      .def("_begin",
-           [](const MarkedLoop& self) {
-             tl_of(self.handle);
-             const auto pass = std::make_shared<Pass>(self.rounds);
-             return PassHandle{self.handle, pass, Driver::running().hold(pass)};
-           })
-      .attr("__iter__") = own_module("_protocols").attr("each_round");
+      .def("__iter__", each_round);
 
   tl.def(
       "rounds",
@@ -154,17 +175,11 @@ void bind_scopes(py::module_& module, py::class_<KernelHandle>& tl) {
           },
           "type"_a, "value"_a, "traceback"_a);
   tl.def(
-        "scratch_scope",
-        [](TLContext& /*self*/) {
-          return Block{running_handle(), caller_line()};
-        },
+        "scratch_scope", [](TLContext& /*self*/) { return make_block({}); },
         "`with tl.scratch_scope():` gives back the tiles that were allocated inside.")
       .def(
-          "span",
-          [](TLContext& /*self*/, std::string name) {
-            return Block{running_handle(), caller_line(), std::move(name)};
-          },
-          "name"_a, "`with tl.span(name):` names a stretch of the kernel, in traces and errors.")
+          "span", [](TLContext& /*self*/, std::string name) { return make_block(std::move(name)); }, "name"_a,
+          "`with tl.span(name):` names a stretch of the kernel, in traces and errors.")
       .def(
           "scratch_available", [](TLContext& self) { return self.scratch_available(); },
           "The bytes of the largest tile that would fit now.")
@@ -213,7 +228,7 @@ void bind_waits(py::module_& module, py::class_<KernelHandle>& tl) {
       .def(
           "push",
           [](const Channel& self, const py::object& item) {
-            return later([queue = usable(self, "this Queue"), item](TLContext& /*tl*/, SourceLine /*line*/) {
+            return stock_kernel("Queue.push", [queue = usable(self, "this Queue"), item](TLContext& /*tl*/) {
               return push_item(*queue, item);
             });
           },
@@ -224,7 +239,7 @@ void bind_waits(py::module_& module, py::class_<KernelHandle>& tl) {
             const auto start = [queue = usable(self, "this Queue")](TLContext& /*tl*/, py::object& result) {
               return pop_item(*queue, result);
             };
-            return Hinted<"Task[Any]">{Driver::running().defer(start, caller_line())};
+            return Hinted<"Task[Any]">{later_in_span("Queue.pop", start)};
           },
           "Waits for an item.");
 
@@ -238,9 +253,8 @@ void bind_waits(py::module_& module, py::class_<KernelHandle>& tl) {
       .def(
           "acquire",
           [](const Units& self, Index rank) {
-            return later([resource = usable(self, "this Resource"), rank](TLContext& /*tl*/, SourceLine /*line*/) {
-              return acquire_unit(*resource, rank);
-            });
+            return stock_kernel("Resource.acquire", [resource = usable(self, "this Resource"), rank](
+                                                        TLContext& /*tl*/) { return acquire_unit(*resource, rank); });
           },
           "rank"_a = 0, "Waits for a unit. The lowest rank is served first.")
       .def(
@@ -257,6 +271,7 @@ Hinted<hint> read_later(TLContext& /*self*/, const Tile& tile) {
 }
 
 PendingNone spawn(TLContext& tl, Bytes arena, const Kernel& kernel, const py::args& args, const py::kwargs& kwargs) {
+  require_kernel(kernel);
   const Call call = [=](py::handle child) { return kernel.object(child, *args, **kwargs); };
   const auto body = [call, family = Driver::running().family()](TLContext& child) {
     return drive(child, family, call);

@@ -20,7 +20,7 @@ std::string_view numpy_name(DType dtype) {
   }
 }
 
-bool is_iterable_value(py::handle given) { return !py::isinstance<py::str>(given) && py::hasattr(given, "__iter__"); }
+bool is_list_of_values(py::handle given) { return PySequence_Check(given.ptr()) != 0 && !py::hasattr(given, "keys"); }
 
 }  // namespace
 
@@ -169,7 +169,7 @@ Value from_python<Value>(py::handle given) {
   if (py::isinstance<py::int_>(given)) return whole_number(given);
   if (py::isinstance<py::float_>(given)) return given.cast<double>();
   if (py::isinstance<py::str>(given)) return given.cast<std::string>();
-  if (!is_iterable_value(given)) refuse_type("a number, a text, a list of numbers or None", given);
+  if (!is_list_of_values(given)) refuse_type("a number, a text, a list of numbers or None", given);
   const py::list items{py::reinterpret_borrow<py::object>(given)};
   if (std::all_of(items.begin(), items.end(), [](py::handle item) { return PyIndex_Check(item.ptr()) != 0; }))
     return items.cast<std::vector<Index>>();

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 
 #include "kernbench/base/names.hpp"
 #include "kernbench/config/document.hpp"
@@ -45,6 +46,8 @@ struct Boxed {
 template <class T>
 struct Lent {
   std::shared_ptr<T> object;
+  /// If it is not Python's own: the only thread that is sure to be done with it in time.
+  std::optional<std::thread::id> thread{};
 };
 
 /// They throw TypeError or InputError, saying what was expected.
@@ -174,7 +177,7 @@ KERNBENCH_CONVERTED(Tile, "Tile");
 KERNBENCH_CONVERTED(TensorRef, "TensorRef");
 KERNBENCH_CONVERTED(Operand, "Tile | TensorRef | float");
 KERNBENCH_CONVERTED(Into, "Tile | TensorRef | DTypeLike | None");
-KERNBENCH_CONVERTED(Epilogue, "str | Sequence[EpilogueOp]");
+KERNBENCH_CONVERTED(Epilogue, "str | EpilogueOp | Sequence[EpilogueOp]");
 KERNBENCH_CONVERTED(ccl::Buffer, "Tile | TensorRef | None");
 KERNBENCH_CONVERTED(ccl::Tiles, "Sequence[Tile]");
 KERNBENCH_CONVERTED(gemm::Weights, "Tensor | kernbench.gemm.Weights");

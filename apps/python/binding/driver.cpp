@@ -13,9 +13,28 @@ Serial next_serial() {
   return ++last;
 }
 
-Task<> in_span(TLContext& tl, const char* name, const std::function<Task<>(TLContext&)>& start, SourceLine line) {
+Task<> in_span(TLContext& tl, const char* name, const Deferred::Start& start, py::object& result, SourceLine line) {
   const auto span = tl.span(name, line);
-  co_await start(tl);
+  co_await start(tl, result);
+}
+
+auto same_line_as(SourceLine line) {
+  return [line](SourceLine other) { return other.file == line.file && other.line == line.line; };
+}
+
+[[noreturn]] void refuse_unentered(SourceLine line) {
+  throw Fault(line, "this scope or span was never entered, so it did nothing; write `with tl.scratch_scope():`");
+}
+
+/// Whether it has the running kernel's `tl`. The garbage collector may drop any other during a kernel's turn.
+bool is_of_running_kernel(const py::object& coroutine) {
+  const py::object frame = coroutine.attr("cr_frame");
+  if (running_driver == nullptr || frame.is_none()) return false;
+  const py::list variables = frame.attr("f_locals").attr("values")();
+  return std::any_of(variables.begin(), variables.end(), [](py::handle variable) {
+    const auto* tl = instance_of<KernelHandle>(variable);
+    return tl != nullptr && tl->driver == running_driver->serial();
+  });
 }
 
 /// Python only warns of a coroutine that is dropped unawaited. In a kernel that would give a wrong time.
@@ -23,7 +42,7 @@ void refuse_dropped_coroutines() {
   constexpr const char* hook = "_warn_unawaited_coroutine";
   const py::module_ warnings = py::module_::import("warnings");
   warnings.attr(hook) = py::cpp_function([warn = py::object(warnings.attr(hook))](const py::object& coroutine) {
-    if (running_driver == nullptr) {
+    if (!is_of_running_kernel(coroutine)) {
       warn(coroutine);
     } else {
       running_driver->expect_await("the call of " + coroutine.attr("__name__").cast<std::string>(), caller_line());
@@ -71,6 +90,7 @@ Task<> drive(TLContext& tl, Serial family, Call call) {
     }
     driver.send(command != nullptr ? command->value.result : result);
   }
+  if (!driver.unentered_.empty()) refuse_unentered(driver.unentered_.front());
   if (!driver.unawaited_.empty()) throw Fault(driver.unawaited_.begin()->second);
 }
 
@@ -161,6 +181,13 @@ py::object Driver::defer(Deferred::Start start, SourceLine line) {
   return py::cast(Deferred{std::move(start), expect_await("this call", line)});
 }
 
+void Driver::note_scope(SourceLine line) {
+  if (std::ranges::any_of(unentered_, same_line_as(line))) refuse_unentered(line);
+  unentered_.push_back(line);
+}
+
+void Driver::note_entered(SourceLine line) { std::erase_if(unentered_, same_line_as(line)); }
+
 Serial Driver::hold(std::shared_ptr<void> scope) { return held_.emplace_back(next_serial(), std::move(scope)).first; }
 
 void Driver::release(Serial held, bool unwinding) {
@@ -175,6 +202,12 @@ void Driver::release(Serial held, bool unwinding) {
   } catch (const Unwinding&) {
     return;
   }
+}
+
+void require_kernel(const Kernel& kernel) {
+  if (PyCallable_Check(kernel.object.ptr()) != 0) return;
+  throw py::type_error(
+      "expected a kernel: give the `async def` function itself, and after it the arguments that follow tl");
 }
 
 void refuse_foreign(std::string_view what) {
@@ -206,9 +239,17 @@ TaskNone later(std::function<Task<>(TLContext&, SourceLine)> start) {
       [start = std::move(start), line](TLContext& tl, py::object& /*result*/) { return start(tl, line); }, line)};
 }
 
+py::object later_in_span(const char* name, Deferred::Start start) {
+  const SourceLine line = caller_line();
+  return Driver::running().defer(
+      [=, start = std::move(start)](TLContext& tl, py::object& result) {
+        return in_span(tl, name, start, result, line);
+      },
+      line);
+}
+
 TaskNone stock_kernel(const char* name, std::function<Task<>(TLContext&)> start) {
-  return later(
-      [name, start = std::move(start)](TLContext& tl, SourceLine line) { return in_span(tl, name, start, line); });
+  return {later_in_span(name, [start = std::move(start)](TLContext& tl, py::object& /*result*/) { return start(tl); })};
 }
 
 void bind_awaitables(py::module_& module) {

@@ -48,6 +48,8 @@ using PendingNone = Hinted<"Pending[None]">;
 using TaskNone = Hinted<"Task[None]">;
 using Kernel = Hinted<"Callable[..., Coroutine[Any, Any, object]]">;
 
+void require_kernel(const Kernel& kernel);
+
 /// Calls an `async def` function with the `tl` that it is given.
 using Call = std::function<py::object(py::handle tl)>;
 
@@ -72,6 +74,10 @@ class Driver {
   [[nodiscard]] Serial serial() const { return serial_; }
   [[nodiscard]] Serial family() const { return family_; }
 
+  /// A scope does nothing until `with` enters it. The first throws Fault for a line that makes a second one before
+  /// that.
+  void note_scope(SourceLine line);
+  void note_entered(SourceLine line);
   /// Keeps a scope open until it is released, or the coroutine ends.
   Serial hold(std::shared_ptr<void> scope);
   /// `unwinding` is whether an exception ends it.
@@ -108,6 +114,7 @@ class Driver {
   std::vector<std::pair<Serial, std::shared_ptr<void>>> held_;
   /// The mistake that each will be, unless it is awaited.
   std::map<Serial, Fault> unawaited_;
+  std::vector<SourceLine> unentered_;
   py::object noted_exception_;
   std::optional<Fault> noted_fault_;
 };
@@ -132,7 +139,8 @@ PendingNone pending(const Pending<>& command);
 
 /// `start(tl, line)` is called when the Task is awaited, and lives until that has ended.
 TaskNone later(std::function<Task<>(TLContext&, SourceLine)> start);
-/// The same inside a span, which gives the errors of a stock kernel the Python line that called it.
+/// The same inside a span, which gives the Python line to errors and deadlocks that would have none.
+py::object later_in_span(const char* name, Deferred::Start start);
 TaskNone stock_kernel(const char* name, std::function<Task<>(TLContext&)> start);
 
 void bind_awaitables(py::module_& module);

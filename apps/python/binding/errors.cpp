@@ -26,7 +26,7 @@ std::string bytes_of(py::handle text) { return py::bytes(text.attr("encode")("ut
 
 Fault fault_of(const py::error_already_set& raised) {
   if (raised.trace()) PyException_SetTraceback(raised.value().ptr(), raised.trace().ptr());
-  if (!raised.matches(PyExc_Exception)) Vigil::current()->stop(raised);
+  if (!raised.matches(PyExc_Exception)) Vigil::current()->stop(raised.value());
   throw_if_interrupted();
   const py::tuple blamed = own_module("errors").attr("_blame")(raised.value());
   return {{interned(bytes_of(blamed[0])), blamed[1].cast<int>()}, bytes_of(blamed[2])};

@@ -249,7 +249,9 @@ template <>
 Epilogue from_python<Epilogue>(py::handle given) {
   if (py::isinstance<py::str>(given)) return parse_epilogue(given.cast<std::string_view>());
   Epilogue epilogue;
-  for (const py::handle op : given)
+  const bool alone = instance_of<Owned<EpilogueOp>>(given) != nullptr;
+  const py::object ops = alone ? py::object(py::make_tuple(given)) : py::reinterpret_borrow<py::object>(given);
+  for (const py::handle op : ops)
     epilogue.push_back(usable(require_instance<Owned<EpilogueOp>>(op, "an EpilogueOp"), "this epilogue's operand"));
   return epilogue;
 }

@@ -2,6 +2,7 @@
 
 #include "driver.hpp"
 #include "kernbench/study/version.hpp"
+#include "vigil.hpp"
 
 namespace kernbench::python {
 namespace {
@@ -12,6 +13,17 @@ py::module_ add_part(py::module_& core, const std::string& name, const char* doc
   part.doc() = doc;
   core.attr(name.c_str()) = part;
   return part;
+}
+
+/// pybind11 lets a subclass use an object that was never constructed, and aborts on pickle's oldest protocols.
+void seal_classes(const py::handle module) {
+  for (const auto& [name, member] : py::dict(module.attr("__dict__"))) {
+    if (py::isinstance<py::module_>(member)) seal_classes(member);
+    if (!py::isinstance<py::type>(member)) continue;
+    if (py::len(member.attr("__subclasses__")()) == 0)
+      reinterpret_cast<PyTypeObject*>(member.ptr())->tp_flags &= ~Py_TPFLAGS_BASETYPE;
+    member.attr("__reduce__") = own_module("_protocols").attr("reduced");
+  }
 }
 
 void bind_all(py::module_& core) {
@@ -35,6 +47,8 @@ void bind_all(py::module_& core) {
   bind_attention(add_part(core, "attention", "Attention over a KV cache."));
   bind_moe(add_part(core, "moe", "The operators of a mixture of experts."));
   bind_step(add_part(core, "llm", "Operators one after another, as a model runs them."));
+  seal_classes(core);
+  py::module_::import("atexit").attr("register")(py::cpp_function(Vigil::end_all_at_exit));
 }
 
 }  // namespace

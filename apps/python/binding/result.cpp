@@ -47,6 +47,7 @@ void bind_result(py::module_& module) {
       .def(
           "keys", [](const Result& self) { return Hinted<"list[str]">{py::list(fields_of(self, {}).object)}; },
           "The names of its fields.")
+      .def("__iter__", [](const Result& self) { return Hinted<"Iterator[str]">{py::iter(fields_of(self, {}).object)}; })
       .def("__getitem__", field_of, "field"_a)
       .def(
           "__contains__",

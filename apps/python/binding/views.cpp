@@ -63,6 +63,13 @@ Viewed subscripted(Viewed view, py::handle key, SourceLine line) {
   return view.reshape(Shape::of(sizes), line);
 }
 
+/// With a size of -1 worked out from the other.
+Shape inferred(const Shape& shape, Index elements) {
+  if (shape == Shape{-1}) return elements;
+  if (shape.rank() != 2 || std::max(shape[0], shape[1]) < 1) return shape;
+  return {shape[0] == -1 ? elements / shape[1] : shape[0], shape[1] == -1 ? elements / shape[0] : shape[1]};
+}
+
 Tensor tensor_view(Tensor view, const Subscript& key) {
   const Shape whole = view.shape();
   Index axis = 0;
@@ -108,7 +115,7 @@ py::class_<Owned<Viewed>> bind_viewable(py::module_& module, const char* name, c
       .def(
           "reshape",
           [](const Self& self, const Shape& shape) {
-            return Self{self.value.reshape(shape, caller_line()), self.family};
+            return Self{self.value.reshape(inferred(shape, self.value.size()), caller_line()), self.family};
           },
           "shape"_a, "A view. It never moves data, so a matrix must be dense; `tl.cast` gives a dense copy.")
       .def(
@@ -188,7 +195,18 @@ py::object to_python(const Tensor& tensor) {
 }
 
 void bind_views(py::module_& module) {
-  bind_viewable<Tile>(module, "Tile", "A scalar, vector or matrix in one PE's scratch, until its scope ends.");
+  // Python would take any Tile for true, and for unequal to any number.
+  constexpr const char* no_value = "a Tile's values are on the machine; steer by `await tl.read(tile)`";
+  bind_viewable<Tile>(module, "Tile", "A scalar, vector or matrix in one PE's scratch, until its scope ends.")
+      .def("__bool__", [](const py::object& /*self*/) -> bool { throw py::type_error(no_value); })
+      .def(
+          "__eq__",
+          [](const py::object& self, const py::object& other) {
+            if (PyNumber_Check(other.ptr()) != 0) throw py::type_error(no_value);
+            return self.is(other);
+          },
+          "other"_a)
+      .def("__hash__", [](const py::object& self) { return reinterpret_cast<std::uintptr_t>(self.ptr()); });
   bind_viewable<TensorRef>(module, "TensorRef", "A kernel's view of one PE's shard of a tensor, or of a raw address.")
       .def(
           "on", [](const TensorRef& self, PeId pe) { return self.on(pe, caller_line()); }, "pe"_a,

@@ -17,7 +17,11 @@ class Vigil final : public Interrupter {
   static constexpr std::chrono::milliseconds between_looks{50};
 
   /// `on_look` is called at each look, with the GIL.
-  explicit Vigil(std::function<void()> on_look = {}) : on_look_(std::move(on_look)) {}
+  explicit Vigil(std::function<void()> on_look = {});
+  ~Vigil() override;
+
+  /// Stops the work of other threads, and waits for it. Python would end those threads by unwinding through C++.
+  static void end_all_at_exit();
 
   /// Of the work that this thread takes part in, or null.
   static Vigil* current() { return static_cast<Vigil*>(InterruptScope::current()); }
@@ -26,7 +30,7 @@ class Vigil final : public Interrupter {
 
   // These need the GIL.
 
-  void stop(const py::error_already_set& raised);
+  void stop(const py::object& exception);
   /// Raises what stopped the work, if anything did.
   void raise_if_stopped() const;
   /// The first exception of a Python bench, which rows hold only as text.

@@ -43,14 +43,17 @@ def module_digest() -> int:
     return zlib.crc32(Path(_core.__file__).read_bytes())
 
 
-def execute(words: Sequence[str], benches: Sequence[_core.Bench], progress: bool | None, stores: bool) -> Outcome:
+def execute(words: Sequence[str], benches: Sequence[_core.Bench], progress: bool | None, stores: bool,
+            threads: int | None = None) -> Outcome:
     """`stores` is whether a later sweep may find this one's points."""
+    # Python that runs on one thread stays on the caller's, where signals and debuggers reach it.
+    here = bool(benches) and threads == 1
     # Nothing tells when a Python bench's code has changed, but its own version.
     lasting = stores and all(bench.version for bench in benches)
     shows = is_watched() if progress is None else progress
     status, out, err, cause = _core._command([os.fsencode(word) for word in ("kernbench", *words)], benches,
                                              f" {module_digest() if lasting else uuid.uuid4()}",
-                                             show_progress if shows else None)
+                                             show_progress if shows else None, here)
     return Outcome(status, out.decode(errors="replace"), err.decode(errors="replace"), cause)
 
 
@@ -64,7 +67,7 @@ class Scratchpad:
         """A path is left as it is. A map, a list of maps or a DataFrame becomes JSON, and anything else an array."""
         if isinstance(given, (str, bytes, os.PathLike)):
             return os.fsdecode(given)
-        if hasattr(given, "columns"):
+        if any(isinstance(column, str) for column in getattr(given, "columns", ())):
             given = given.to_dict("records")
         if isinstance(given, Mapping) or (isinstance(given, list) and given and isinstance(given[0], Mapping)):
             return self.settings(name, given)

@@ -1,4 +1,4 @@
-"""Methods of the compiled classes that are generators."""
+"""Methods of the compiled classes that are plainer in Python."""
 
 from collections.abc import Generator, Iterator
 from typing import Any, TypeVar
@@ -17,12 +17,14 @@ def each_block(self: Any) -> Iterator[slice]:
     return map(self.__getitem__, range(len(self)))
 
 
-def each_round(self: Any) -> Iterator[Any]:
-    """One pass, which may be left early."""
-    current = self._begin()
-    try:
-        for index in range(len(self)):
-            yield self[index]
-            current.advance()
-    finally:
-        current.end()
+def reduced(self: Any) -> tuple[Any, ...]:
+    """For pickle and copy, which can take only a Topology."""
+    name = type(self).__name__
+    if name != "Topology":
+        raise TypeError(f"a {name} cannot be pickled or copied" + "; use its to_dict()" * hasattr(self, "to_dict"))
+    return topology_from, (self.to_dict(),)
+
+
+def topology_from(keys: dict[str, Any]) -> object:
+    from ._core import load_topology
+    return load_topology(keys)

@@ -37,13 +37,14 @@ def study(command: str, bench: str | Bench, pad: Scratchpad, panel: Names | None
           inputs: Settings | None, topology: TopologyLike | None, keys: Settings | None, threads: int | None,
           progress: bool | None, **more: Any) -> tuple[Outcome, list[Row]]:
     own = [bench] if isinstance(bench, Bench) else []
+    threads = 1 if own and threads is None else threads
     words = options(
         bench=own[0].name if own else bench, panel=listed(panel), set=overrides(keys), json="-",
         param=[f"{name}={word(value)}" for name, value in (params or {}).items() if value is not None],
         input=[f"{name}={pad.input(name, value)}" for name, value in (inputs or {}).items()],
         topology=pad.settings("topology", topology) if isinstance(topology, (Topology, Mapping)) else topology,
-        threads=1 if own and threads is None else threads, **more)
-    outcome = execute([command, *words], own, progress, stores=False)
+        threads=threads, **more)
+    outcome = execute([command, *words], own, progress, stores=False, threads=threads)
     return outcome, rows_of(json.loads(outcome.out)) if outcome.out else []
 
 
@@ -131,9 +132,12 @@ def sweep(bench: str | Bench | None = None, panel: Names | None = None, *, panel
     `sweep.csv`, and its finished points are reused. The rest is as for `run`.
     """
     own = [bench] if isinstance(bench, Bench) else []
+    if isinstance(topology, (list, tuple)) or isinstance(model, (list, tuple)):
+        raise InputError("a sweep has one topology and one model; sweep each, and add up the lists of rows")
     with scratchpad() as pad:
         keys = dict(
-            bench=own[0].name if own else bench, panels=listed(panel) + listed(panels) or None, params=params, set=set,
+            bench=own[0].name if own else bench, panels=listed(panel) + listed(panels) or None,
+            params={name: value for name, value in (params or {}).items() if value is not None} or None, set=set,
             zip=zip, model=from_anywhere(model_file(pad, model)), topology=from_anywhere(topology),
             inputs={name: os.path.abspath(pad.input(name, value)) for name, value in (inputs or {}).items()} or None,
             timing_only=timing_only, verify=verify, explain=explain, sanitize=sanitize, jitter=jitter,
@@ -144,10 +148,10 @@ def sweep(bench: str | Bench | None = None, panel: Names | None = None, *, panel
             Path(file).write_text(as_json(keys))
         elif keys.keys() - ({"bench"} if own else ()):
             raise InputError(f"a sweep file has all the keys, so `file` does not go with {', '.join(keys)}")
-        folder = pad.folder / "out" if out is None else out
+        folder = pad.folder / "out" if out is None else Path(out).expanduser()
         jobs = 1 if own and jobs is None else jobs
         words = options(out=folder, estimate=bool(estimate), no_reuse=not reuse, jobs=jobs)
-        outcome = execute(["sweep", os.path.abspath(file), *words], own, progress, stores=out is not None)
+        outcome = execute(["sweep", os.path.abspath(file), *words], own, progress, out is not None, jobs)
         return pad.checked(outcome, load_rows(folder) if outcome.out else [])
 
 

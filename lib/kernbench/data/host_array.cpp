@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "kernbench/base/host.hpp"
+#include "kernbench/base/interrupt.hpp"
 #include "kernbench/data/calculator.hpp"
 #include "kernbench/data/pe_memory.hpp"
 #include "kernbench/data/random_values.hpp"
@@ -112,7 +113,10 @@ HostArray HostArray::zeros(const Shape& shape, DType dtype) {
 HostArray HostArray::random(const Shape& shape, DType dtype, std::uint64_t seed, Index first) {
   HostArray array(shape, dtype);
   const auto fill = is_integer(dtype) ? detail::fill_small_integers : detail::fill_normal;
-  fill_through_f32(array, [&](std::span<float> staged, Index position) { fill(staged, seed, first + position); });
+  fill_through_f32(array, [&](std::span<float> staged, Index position) {
+    throw_if_interrupted();
+    fill(staged, seed, first + position);
+  });
   return array;
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "kernbench/base/host.hpp"
+#include "kernbench/base/interrupt.hpp"
 
 namespace kernbench::detail {
 namespace {
@@ -173,6 +174,7 @@ void TensorStore::fill(const TensorInfo& tensor, const std::function<HostArray(c
   host_bytes_ += entries_[tensor.views.front().owner].host_bytes = bytes;
 
   for (const auto& parts : replicas) {
+    throw_if_interrupted();
     const View& first = tensor.view_of(*parts.front());
     memory.write(Space::hbm, first.address, values_of_part(tensor, *parts.front(), contents));
     for (std::size_t i = 1; i < parts.size(); ++i) {

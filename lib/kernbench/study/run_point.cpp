@@ -47,6 +47,7 @@ void simulate_point(Row& row, const Point& point, const RunOptions& options) {
 
   ContextOptions settings = options.context;
   settings.sampling.error_of_elapsed = settings.sampling.error / 5;  // A row is the sum of its launches.
+  settings.reuse = settings.reuse && options.observers.empty();  // So that a bench skips nothing that they would see.
   settings.cost_model = point.workload().cost_model();
   if (!point.facts.timing_only.empty()) {
     for (const std::string& name : options.outputs) {
