@@ -1,5 +1,6 @@
 #include "kernbench/kernels/llm/bench.hpp"
 
+#include <fstream>
 #include <set>
 #include <sstream>
 
@@ -51,6 +52,12 @@ struct Saved {
   Bench bench = llm::make_bench();
   StudyOptions options;
 };
+
+std::string outside_host(const Row& row) {
+  Document fields = to_document(row);
+  fields.set("host", {});
+  return to_json(fields);
+}
 
 double number_in(const Row& row, const char* field) { return std::get<double>(row.field(field)); }
 
@@ -109,6 +116,22 @@ TEST_CASE("generate takes a folder and tokens, and gives logits and tokens") {
   CHECK(memory.at("kv_bytes").text() == std::to_string(3 * 5 * 2 * 2 * 8 * 4));
 }
 
+TEST_CASE("equal layers that are run once give the row of all of them, and an op log still has every one") {
+  for (const char* family : {"llama", "gemma3", "deepseek"}) {
+    CAPTURE(family);
+    Saved saved{family};
+    Document config = parse_document(tiny_config(family), "config.json");
+    config.set("num_hidden_layers", 9);
+    saved.folder.write("config.json", to_json(config));
+    const std::vector<Assignment> params{{"prompt", "3"}, {"tp", "2"}, {"pp", "2"}};
+    const Row folded = saved.run("prefill", params);
+    saved.options.op_log = saved.folder / "ops.jsonl";
+    CHECK(outside_host(saved.run("prefill", params)) == outside_host(folded));
+    std::ifstream log{saved.options.op_log};
+    CHECK(std::count(std::istreambuf_iterator<char>{log}, {}, '\n') == folded.result.value().counts.all_ops());
+  }
+}
+
 TEST_CASE("a bare config runs timing-only, in the time that it takes with values and with no reuse") {
   Saved saved{"gemma3"};
   std::vector<Assignment> params{{"context", "9"}, {"batch", "3"}, {"tp", "4"}, {"dp", "2"}, {"tp_hidden", "2"}};
@@ -117,11 +140,6 @@ TEST_CASE("a bare config runs timing-only, in the time that it takes with values
   CHECK(!bare.findings.check);
 
   saved.options.context.reuse = false;
-  const auto outside_host = [](const Row& row) {
-    Document fields = to_document(row);
-    fields.set("host", {});
-    return to_json(fields);
-  };
   CHECK(outside_host(saved.run("decode", params)) == outside_host(bare));
 
   saved.options.outputs = {{"tokens", saved.folder / "next.npy"}};

@@ -123,20 +123,8 @@ void bind_params(py::module_& module) {
         "name"_a, "default"_a, "help"_a = "", doc);
   }
   param.def_static("flag", Param::flag, "name"_a, "default"_a, "help"_a = "", "True or False.")
-      .def_static(
-          "choice",
-          [](const std::string& name, const std::vector<std::string>& choices, const std::string& help) {
-            if (choices.empty()) throw InputError("a parameter needs at least one choice");
-            return Param::choice(name, choices, help);
-          },
-          "name"_a, "choices"_a, "help"_a = "", "The first is the default.")
-      .def_static(
-          "dtype",
-          [](const std::string& name, const std::vector<DType>& choices, const std::string& help) {
-            if (choices.empty()) throw InputError("a parameter needs at least one choice");
-            return Param::dtype(name, choices, help);
-          },
-          "name"_a, "choices"_a, "help"_a = "", "The first is the default.");
+      .def_static("choice", Param::choice, "name"_a, "choices"_a, "help"_a = "", "The first is the default.")
+      .def_static("dtype", Param::dtype, "name"_a, "choices"_a, "help"_a = "", "The first is the default.");
 }
 
 void bind_point(py::module_& module) {
