@@ -1,4 +1,4 @@
-# mypy: disable-error-code="import"
+# mypy: disable-error-code="import, misc"
 """What all figures share: the look, safe text and saving. The only module that imports matplotlib."""
 
 import io
@@ -54,7 +54,7 @@ def styled() -> Iterator[None]:
         yield
 
 
-class StyledFigure(figure.Figure):  # type: ignore[misc]
+class StyledFigure(figure.Figure):
     """matplotlib reads some settings only as it draws or saves."""
 
     draw = styled()(figure.Figure.draw)
@@ -128,5 +128,5 @@ def heat_scale() -> Any:
     return cm.ScalarMappable(colors.Normalize(0, 1), ramp)
 
 
-def rectangle(left: float, top: float, width: float, height: float, **look: object) -> Artist:
+def rectangle(left: float, top: float, width: float, height: float, **look: Any) -> Artist:
     return patches.Rectangle((left, top), width, height, **look)
