@@ -133,8 +133,7 @@ Held Decoder::experts(const Visit& visit, const LayerState& w, const Held& x) co
 
 Held Decoder::head(Step& step, const Held& x, const Sharding& rows) const {
   const Stage& stage = stages_.back();
-  const Held logits =
-      step.sum(step.linear("head", step.rms_norm(x, stage.last_norm, norm_), stage.head, rows, DType::f32));
+  Held logits = step.sum(step.linear("head", step.rms_norm(x, stage.last_norm, norm_), stage.head, rows, DType::f32));
   if (!model_.logit_softcap && model_.logit_scale == 1) return logits;
   return step.convert(model_.logit_softcap ? "softcap" : "scale", logits, {model_.logit_scale, model_.logit_softcap});
 }

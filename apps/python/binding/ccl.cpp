@@ -27,12 +27,6 @@ ccl::Reduction reduction_of(const ReduceWith& given) {
                                    {ccl::reduce_op_names.begin(), ccl::reduce_op_names.end()});
 }
 
-ccl::Operation operation_named(const std::string& word) {
-  std::vector<std::string> names;
-  for (const ccl::OperationInfo& info : ccl::operations) names.emplace_back(info.name);
-  return enum_named<ccl::Operation>("collective", word, names);
-}
-
 ccl::TreeShape tree_named(const std::string& word) {
   return enum_named<ccl::TreeShape>("shape", word, {"chain", "tree"});
 }
@@ -222,7 +216,7 @@ void bind_host_calls(py::module_& module) {
              watched([](Context& ctx, const Group& group, const std::string& operation, const Tensor& data,
                         const Tensor& out, const ReduceWith& with, Index root) {
                // Inside `overlap` the kernel runs after this call has returned, so it must own a merge.
-               const ccl::Operation which = operation_named(operation);
+               const auto which = enum_in<ccl::Operation>(ccl::operations, "collective", operation);
                if (PyCallable_Check(with.object.ptr()) == 0)
                  return ccl::launch(ctx, group, which, data, out, reduction_of(with), root, caller_line());
                const auto kernel = [=, line = caller_line()](TLContext& tl, TensorRef from, TensorRef to) {

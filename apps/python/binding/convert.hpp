@@ -90,6 +90,15 @@ Enum enum_named(std::string_view kind, const std::string& word, const std::vecto
   return static_cast<Enum>(found - names.begin());
 }
 
+/// The same by a table with a `name` for each enumerator.
+template <class Enum, class Table>
+Enum enum_in(const Table& table, std::string_view kind, const std::string& word) {
+  std::vector<std::string> names;
+  names.reserve(table.size());
+  for (const auto& entry : table) names.emplace_back(entry.name);
+  return enum_named<Enum>(kind, word, names);
+}
+
 /// Rounds as reading a `.npy` file does. By default the type is the machine's nearest.
 HostArray host_array(py::handle given, std::optional<DType> dtype, std::string_view name);
 /// A preset, file, map or Topology, with a map of overrides or None.

@@ -151,12 +151,6 @@ void bind_transfers(Language& tl) {
           "port"_a, "into"_a, "dtype"_a = py::none(), "The link's next message, into a tile or a new one of a shape.");
 }
 
-MathOp math_named(const std::string& word) {
-  std::vector<std::string> names;
-  for (const MathOpInfo& info : math_ops) names.emplace_back(info.name);
-  return enum_named<MathOp>("operation", word, names);
-}
-
 void bind_products(Language& tl) {
   tl.def(
         "dot",
@@ -171,7 +165,7 @@ void bind_products(Language& tl) {
           [](TLContext& self, const Operand& a, const std::optional<Operand>& b, const std::optional<Operand>& c,
              const Into& out, const std::optional<std::string>& math, const Epilogue& epilogue) {
             Composite command{{}, a, b.value_or(Operand{}), c.value_or(Operand{}), out, epilogue};
-            if (math) command.math = math_named(*math);
+            if (math) command.math = enum_in<MathOp>(math_ops, "operation", *math);
             return pending(self.composite(command, caller_line()));
           },
           "a"_a, "b"_a = py::none(), "c"_a = py::none(), "out"_a = py::none(), py::kw_only(), "math"_a = py::none(),
@@ -257,8 +251,8 @@ Epilogue from_python<Epilogue>(py::handle given) {
 }
 
 void bind_language(py::module_& module) {
-  py::class_<Boxed<Port>>(module, "Port",
-                          "A Group's link. A port that the host wired is just its name, such as 'next'.");
+  const py::class_<Boxed<Port>> port(module, "Port",
+                                     "A Group's link. A port that the host wired is just its name, such as 'next'.");
   bind_epilogues(module);
   Language tl(module, "TLContext",
               "The kernel language on one PE. A call that returns a Pending issues its command at once.");

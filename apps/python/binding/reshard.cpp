@@ -14,7 +14,7 @@ void bind_reshard(py::module_& module) {
       .def_property_readonly(
           "target", [](const ReshardPlan& self) { return self.to(); }, "The one that it ends in.")
       .def_property_readonly("pes", &ReshardPlan::pes, "Of either layout.");
-  py::class_<Teams>(module, "Teams", "The Groups that `reshard_kernel` needs.");
+  const py::class_<Teams> teams_class(module, "Teams", "The Groups that `reshard_kernel` needs.");
   module.def("reshard", watched([](Context& ctx, In source, In target, const std::optional<ReshardPlan>& plan) {
                return plan ? reshard(ctx, source, target, *plan) : reshard(ctx, source, target);
              }),

@@ -56,7 +56,7 @@ Held experts(Stepper& self, const Held& x, const Held& gates, const moe::Plan& p
 
 void bind_step(py::module_ module) {
   using Type = std::optional<DType>;
-  py::class_<Heads>(module, "Heads", "Q, K and V, laid out for attention.");
+  const py::class_<Heads> heads(module, "Heads", "Q, K and V, laid out for attention.");
   py::class_<Stepper> step(module, "Step",
                            "Runs operators one after another. It makes each output, reshards an operand that lies "
                            "otherwise than the operator needs, and frees an output once Python has dropped it.");
