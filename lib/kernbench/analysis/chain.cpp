@@ -1,5 +1,6 @@
 #include "kernbench/analysis/chain.hpp"
 
+#include <memory_resource>
 #include <span>
 #include <unordered_map>
 
@@ -39,7 +40,8 @@ void Chain::gather() {
   constexpr std::size_t ends = ordered_stretches;
   if (stretches_.size() <= 2 * ends) return;
   const std::span all{stretches_};
-  std::unordered_map<std::uint64_t, std::size_t> places;
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::unordered_map<std::uint64_t, std::size_t> places{all.size() - 2 * ends, &arena};
   std::size_t kept = ends;
   for (const Stretch& stretch : all.subspan(ends, all.size() - 2 * ends)) {
     const auto [place, fresh] = places.try_emplace(key_of(stretch), kept);

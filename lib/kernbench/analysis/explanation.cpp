@@ -37,6 +37,7 @@ void sort_lines(Explanation& path) {
   const auto before = [](const Explanation::Line& a, const Explanation::Line& b) {
     return std::tie(b.time, a.where, a.label) < std::tie(a.time, b.where, b.label);
   };
+  if (std::is_sorted(path.by_line.begin(), path.by_line.end(), before)) return;
   std::vector<Explanation::Line> lines = std::exchange(path.by_line, {});
   std::vector<std::size_t> order(lines.size());
   std::iota(order.begin(), order.end(), 0);

@@ -7,9 +7,18 @@
 namespace kernbench::ccl {
 namespace {
 
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_rank(Index rank, Index size) {
+  throw InputError(fmt::format("there is no rank {}; this group has ranks 0 to {}", rank, size - 1));
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_use(bool blank) {
+  throw InputError(blank ? "this Group is default-constructed; make one from a Context and PEs"
+                         : "this Group's Context is gone");
+}
+
 Index checked_rank(const Group& group, Index rank) {
-  if (rank >= 0 && rank < group.size()) return rank;
-  throw InputError(fmt::format("there is no rank {}; this group has ranks 0 to {}", rank, group.size() - 1));
+  if (rank < 0 || rank >= group.size()) refuse_rank(rank, group.size());
+  return rank;
 }
 
 }  // namespace
@@ -87,9 +96,8 @@ const Settings& Group::settings() const { return state().setup().settings(); }
 Bytes Group::scratch_needed() const { return Pipe::buffers_for(settings().window) * state().setup().largest_chunk(); }
 
 detail::GroupState& Group::state() const {
-  if (alive()) return *state_;
-  throw InputError(state_ == nullptr ? "this Group is default-constructed; make one from a Context and PEs"
-                                     : "this Group's Context is gone");
+  if (!alive()) refuse_use(state_ == nullptr);
+  return *state_;
 }
 
 }  // namespace kernbench::ccl

@@ -10,6 +10,9 @@ constexpr Bytes accumulator_element = 4;
 bool is_real(const View& view) { return view.present() && !is_integer(view.dtype); }
 DType working_type(bool real) { return real ? DType::f32 : DType::i32; }
 
+/// A dot is one tile, and costs no division here.
+Index tile_count(Index size, Index tile) { return size <= tile ? 1 : ceil_div(size, tile); }
+
 }  // namespace
 
 Range CompositePlan::k_tile_at(Index first, Index k) const {
@@ -41,7 +44,7 @@ void CompositePlan::lay_out(const Op& op, TileSize largest, Index tiles_in_fligh
   const View& out = op.out;
   const Index k = gemm ? op.in[0].cols : 0;
   tile = {std::min(largest.m, out.rows), std::min(largest.k, k), std::min(largest.n, out.cols)};
-  output_tiles = out.size() == 0 ? 1 : ceil_div(out.rows, tile.m) * ceil_div(out.cols, tile.n);
+  output_tiles = out.size() == 0 ? 1 : tile_count(out.rows, tile.m) * tile_count(out.cols, tile.n);
   Index k_tiles = 1;
   for (Index end = k_tile_at(0, k).end(); end < k && k_tiles < tiles_in_flight; end = k_tile_at(end, k).end())
     ++k_tiles;

@@ -1,6 +1,18 @@
 #include "kernbench/hardware/cost_model.hpp"
 
+#include <cmath>
+
 namespace kernbench {
+
+CostModel::CostModel(const Topology& topology) : pe_(topology.pe) {
+  // Up to a second, the division's error is far below a picosecond, and from_ns takes it for noise.
+  constexpr double longest = 1e12;
+  const double period = 1000 / pe_.clock_ghz;
+  if (period >= 1 && period <= longest && period == std::floor(period)) {
+    period_ = Duration{static_cast<Index>(period)};
+    whole_cycles_ = static_cast<Index>(longest / period);
+  }
+}
 
 Duration CostModel::issue() const { return cycles(pe_.cpu.issue_cycles); }
 Duration CostModel::dma_setup() const { return cycles(pe_.dma.setup_cycles); }

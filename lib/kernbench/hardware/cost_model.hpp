@@ -18,7 +18,7 @@ struct GemmShape {
 /// it in ContextOptions. Rooflines take their peaks from the same object, so override those to match.
 class CostModel {
  public:
-  explicit CostModel(const Topology& topology) : pe_(topology.pe) {}
+  explicit CostModel(const Topology& topology);
   CostModel(const CostModel&) = delete;
   CostModel& operator=(const CostModel&) = delete;
   virtual ~CostModel() = default;
@@ -39,10 +39,17 @@ class CostModel {
  protected:
   [[nodiscard]] const PeConfig& pe() const { return pe_; }
   /// Rounded up to a picosecond.
-  [[nodiscard]] Duration cycles(Index count) const { return from_ns(static_cast<double>(count) / pe_.clock_ghz); }
+  [[nodiscard]] Duration cycles(Index count) const {
+    if (count >= 0 && count < whole_cycles_) return count * period_;
+    return from_ns(static_cast<double>(count) / pe_.clock_ghz);
+  }
 
  private:
   PeConfig pe_;
+  /// If a cycle is a whole number of picoseconds, this many multiply out to the same time as the division gives, for
+  /// which the host would wait on every operation.
+  Index whole_cycles_ = 0;
+  Duration period_{};
 };
 
 }  // namespace kernbench

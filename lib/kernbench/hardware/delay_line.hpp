@@ -23,20 +23,13 @@ class DelayLine : Event {
 
   /// `arrived` tokens are there from the start.
   DelayLine(Environment& env, const Latency& latency, Index arrived)
-      : Event(arrive), env_(env), arrived_(arrived), latency_(latency) {}
+      : Event(arrive), env_(env), delay_(latency.total), arrived_(arrived), latency_(latency) {}
 
   /// On behalf of `op`.
-  void post(const Op& op) { post(op, latency_); }
+  void post(const Op& op) { post(op, latency_, delay_); }
   /// For a token that comes another way. It is still taken after those before it.
-  void post(const Op& op, const Latency& latency) {
-    const Time arrival = env_.sim.after(latency.total);
-    tokens_.push(arrival);
-    if (env_.reporter.detailed()) {
-      origins_.push({op, env_.sim.cause(), &latency});
-      env_.reporter.keep_cause(arrival);
-    }
-    if (std::exchange(starved_, false)) await_first();
-  }
+  void post(const Op& op, const Latency& latency) { post(op, latency, latency.total); }
+
   Take take() { return {this}; }
   /// Whether the coroutine is waiting, with no token on its way.
   [[nodiscard]] bool starved() const { return starved_; }
@@ -47,6 +40,12 @@ class DelayLine : Event {
     StepId cause = 0;
     const Latency* latency = nullptr;
   };
+
+  void post(const Op& op, const Latency& latency, Duration delay) {
+    tokens_.push(env_.sim.after(delay));
+    if (env_.reporter.detailed()) note_origin(op, latency);
+    if (std::exchange(starved_, false)) await_first();
+  }
 
   bool try_take() {
     if (!tokens_.empty() && tokens_.front() <= env_.sim.now()) {
@@ -64,6 +63,11 @@ class DelayLine : Event {
     tokens_.pop();
   }
 
+  [[gnu::noinline]] void note_origin(const Op& op, const Latency& latency) {
+    origins_.push({op, env_.sim.cause(), &latency});
+    env_.reporter.keep_cause(env_.sim.after(latency.total));
+  }
+
   void await_first() { env_.sim.schedule(*this, tokens_.front()); }
 
   static void arrive(Event& event) {
@@ -77,6 +81,7 @@ class DelayLine : Event {
   }
 
   Environment& env_;
+  Duration delay_;
   Index arrived_;
   bool starved_ = false;
   /// When each arrives.

@@ -7,8 +7,7 @@ Duration Environment::draw_jitter() {
   return draw < 8 ? Duration{} : Duration{jitter->below(draw == 15 ? 2'000'000 : 8'000)};
 }
 
-void Environment::waited(const Op& op, const Latency& latency, std::optional<Engine> busy) const {
-  if (!reporter.detailed()) return;
+void Environment::report_wait(const Op& op, const Latency& latency, std::optional<Engine> busy) const {
   Step record{.start = sim.now() - latency.total, .time = latency.parts, .latency = true, .busy = busy};
   reporter.step(op, record);
 }

@@ -28,7 +28,7 @@ struct Environment {
 
   /// With jitter, half of all durations grow by up to 8 ns, and one in 16 by up to 2 us: enough to reorder a transfer.
   Duration jittered(Duration duration) { return jitter ? duration + draw_jitter() : duration; }
-  Duration draw_jitter();
+  [[gnu::noinline]] Duration draw_jitter();
 
   void finish(Job& job) const {
     reporter.finish(job.op);
@@ -36,7 +36,10 @@ struct Environment {
   }
 
   /// Reports a wait for `latency`, which has just ended.
-  void waited(const Op& op, const Latency& latency, std::optional<Engine> busy) const;
+  void waited(const Op& op, const Latency& latency, std::optional<Engine> busy) const {
+    if (reporter.detailed()) report_wait(op, latency, busy);
+  }
+  [[gnu::noinline]] void report_wait(const Op& op, const Latency& latency, std::optional<Engine> busy) const;
 
   /// A Flow that reports itself.
   class [[nodiscard]] Stream : public Fabric::Flow {

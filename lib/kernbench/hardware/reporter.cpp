@@ -35,8 +35,7 @@ void Reporter::step(const Op& op, Step& record) {
   publish(record);
 }
 
-void Reporter::step(const Op& op, Time start, ResourceKind spent_on, std::optional<Engine> busy) {
-  if (!detailed()) return;
+void Reporter::record_step(const Op& op, Time start, ResourceKind spent_on, std::optional<Engine> busy) {
   Step record{.start = start, .busy = busy};
   record.time[spent_on] = sim_.now() - start;
   step(op, record);

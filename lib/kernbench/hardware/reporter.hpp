@@ -35,7 +35,11 @@ class Reporter {
   }
 
   /// A wait of `op` that began at `start` ends now, and becomes the cause of whatever this event goes on to do.
-  void step(const Op& op, Time start, ResourceKind spent_on, std::optional<Engine> busy);
+  void step(const Op& op, Time start, ResourceKind spent_on, std::optional<Engine> busy) {
+    if (detailed()) [[unlikely]] {
+      record_step(op, start, spent_on, busy);
+    }
+  }
   /// The same, with `record`'s start, times and engine filled in.
   void step(const Op& op, Step& record);
   void launch_step(Time start);
@@ -60,6 +64,7 @@ class Reporter {
   };
 
   void drop_expired_causes();
+  [[gnu::noinline]] void record_step(const Op& op, Time start, ResourceKind spent_on, std::optional<Engine> busy);
   void publish(Step& record);
 
   Simulation& sim_;

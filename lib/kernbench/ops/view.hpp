@@ -84,10 +84,15 @@ struct View {
     return flipped;
   }
   /// Repeats axes of size 1. Unchecked.
+  void stretch(Index to_rows, Index to_cols) {
+    if (rows != to_rows) row_stride = 0;
+    if (cols != to_cols) col_stride = 0;
+    rows = to_rows;
+    cols = to_cols;
+  }
   [[nodiscard]] View stretched(Index to_rows, Index to_cols) const {
-    View wide = block({0, to_rows}, {0, to_cols});
-    if (rows != to_rows) wide.row_stride = 0;
-    if (cols != to_cols) wide.col_stride = 0;
+    View wide = *this;
+    wide.stretch(to_rows, to_cols);
     return wide;
   }
   /// Undoes broadcasting: each element once.

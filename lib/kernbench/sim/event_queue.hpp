@@ -100,11 +100,7 @@ class EventQueue {
   }
 
   Event* advance(Time limit) {
-    if (!lone_.empty()) {
-      if (lone_.front().time > limit) return nullptr;
-      now_ = lone_.front().time;
-      return &lone_.pop_front();
-    }
+    if (!lone_.empty()) return lone_.front().time > limit ? nullptr : take_only(lone_);
     while (used_words_ != 0) {
       const auto word = static_cast<unsigned>(std::countr_zero(used_words_));
       std::uint64_t& used = used_buckets_[word];
@@ -114,10 +110,16 @@ class EventQueue {
       recent_time_ = no_time;
       if (used == 0) used_words_ &= ~(1U << word);
       if (bucket.events.empty()) continue;  // Cancellation leaves a bucket marked as used.
+      if (bucket.events.has_one()) return take_only(bucket.events);
       spread(bucket);
       if (!ready_.empty()) return pop_ready();
     }
     return nullptr;
+  }
+
+  Event* take_only(IntrusiveList<Event>& events) {
+    now_ = events.front().time;
+    return &events.pop_front();
   }
 
   void push_among_others(Event& event);

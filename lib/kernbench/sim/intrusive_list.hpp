@@ -49,6 +49,7 @@ class IntrusiveList {
   }
 
   [[nodiscard]] bool empty() const { return head_.next_ == &head_; }
+  [[nodiscard]] bool has_one() const { return head_.next_ == head_.prev_ && !empty(); }
   [[nodiscard]] T& front() const { return item_of(*head_.next_); }
   [[nodiscard]] T& back() const { return item_of(*head_.prev_); }
   [[nodiscard]] Iterator begin() const { return {head_.next_}; }

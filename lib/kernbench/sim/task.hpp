@@ -56,7 +56,8 @@ struct TaskPromiseBase : PooledPromise {
   static void note_argument(const Other& /*argument*/) {}
 };
 
-inline void destroy_unfinished(std::coroutine_handle<> task, bool started, SourceLine line) noexcept {
+[[gnu::cold, gnu::noinline]] inline void destroy_unfinished(std::coroutine_handle<> task, bool started,
+                                                            SourceLine line) noexcept {
   if (!started) report_dropped(line);
   const WatchingDrops cancelling{nullptr};
   task.destroy();
@@ -72,7 +73,7 @@ void* owner_of(std::coroutine_handle<Promise> coroutine) {
   }
 }
 
-[[noreturn]] inline void refuse_second_await() {
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_second_await() {
   throw Error("a Task is awaited once, and not after it was moved from");
 }
 

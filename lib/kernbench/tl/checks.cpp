@@ -48,8 +48,7 @@ View shaped_like(const Issued& command, const View& view, const View& wanted) {
   refuse(command, fmt::format("needs a tile of shape {}, got {}", to_string(wanted.shape()), to_string(view.shape())));
 }
 
-View broadcast_over(const Issued& command, const View& operand, const View& result) {
-  if (operand.stretches_to(result.rows, result.cols)) return operand.stretched(result.rows, result.cols);
+void refuse_broadcast(const Issued& command, const View& operand, const View& result) {
   refuse(command, fmt::format("cannot broadcast {} to the result's shape, {}", to_string(operand.shape()),
                               to_string(result.shape())));
 }

@@ -10,6 +10,7 @@ namespace kernbench::detail {
 
 /// Throws Fault: the command's name, then `problem`.
 [[noreturn]] void refuse(const Issued& command, std::string_view problem);
+[[noreturn]] void refuse_broadcast(const Issued& command, const View& operand, const View& result);
 
 /// "f16 [32, 64]".
 std::string describe(const View& view);
@@ -18,7 +19,15 @@ std::string describe(const View& view);
 View shaped_like(const Issued& command, const View& view, const View& wanted);
 
 /// `operand` stretched over `result`.
-View broadcast_over(const Issued& command, const View& operand, const View& result);
+inline void broadcast_in_place(const Issued& command, View& operand, const View& result) {
+  if (operand.rows == result.rows && operand.cols == result.cols) return;
+  if (!operand.stretches_to(result.rows, result.cols)) refuse_broadcast(command, operand, result);
+  operand.stretch(result.rows, result.cols);
+}
+inline View broadcast_over(const Issued& command, View operand, const View& result) {
+  broadcast_in_place(command, operand, result);
+  return operand;
+}
 
 /// The dense layout and type that the element-wise `op` gives the Op's inputs.
 View elementwise_result(const Issued& command, MathOp op);
